@@ -1,0 +1,90 @@
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self, TypeVar
+
+from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import PermissionDenied
+from django.db import models
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+class Role(models.TextChoices):
+    ADMINISTRATOR = "administrator"
+    PHYSICIST = "physicist"
+    CLINICIAN = "clinician"
+    OPERATOR = "operator"
+
+
+class TeamScoped(models.QuerySet[Row]):
+    """The one way in which rows reach a user. Subclasses say where their team is found."""
+
+    team_path = "team"
+
+    def visible_to(self, user: "User") -> Self:
+        return self.filter(**{f"{self.team_path}__in": user.team_ids()})
+
+
+class TeamQuerySet(TeamScoped["Team"]):
+    team_path = "pk"
+
+
+class Team(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class User(AbstractUser):
+    @cached_property
+    def grants(self) -> list[tuple[int, str]]:
+        """Pairs of team and role, read once for a request."""
+        return list(self.memberships.values_list("team_id", "role"))
+
+    def team_ids(self, *roles: Role) -> set[int]:
+        """The teams in which the user holds one of the roles, or any role when none is named."""
+        return {team for team, role in self.grants if not roles or role in roles}
+
+    def holds(self, roles: Iterable[Role], *team_ids: int) -> bool:
+        return not self.team_ids(*roles).isdisjoint(team_ids)
+
+    def require(self, roles: Iterable[Role], *team_ids: int) -> None:
+        if not self.holds(roles, *team_ids):
+            raise PermissionDenied(f"This needs the role of {' or '.join(roles)}.")
+
+    @property
+    def is_administrator(self) -> bool:
+        return bool(self.team_ids(Role.ADMINISTRATOR))
+
+
+class Membership(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role.choices)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["user", "team", "role"], name="one_grant_of_a_role"),)
+
+    def __str__(self) -> str:
+        return f"{self.user}: {self.role} in {self.team}"
+
+
+class AuditEntry(models.Model):
+    """Names its subject by kind and id, so that the trail itself holds no personal data."""
+
+    at = models.DateTimeField(auto_now_add=True)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+")
+    action = models.CharField(max_length=60)
+    subject_kind = models.CharField(max_length=60, blank=True)
+    subject_id = models.BigIntegerField(null=True)
+    details = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.subject_kind} {self.subject_id or ''}".strip()

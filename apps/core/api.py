@@ -1,0 +1,104 @@
+"""The API's shared manners: one error shape, paging, and routing."""
+
+import math
+from typing import Any
+
+from django.core import exceptions as django_errors
+from django.http import Http404
+from rest_framework import exceptions, serializers
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import CursorPagination
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+from rest_framework.views import exception_handler
+from rest_framework.viewsets import ViewSetMixin
+
+from apps.core.errors import Conflict, InputError
+
+TOO_LARGE = (django_errors.RequestDataTooBig, django_errors.TooManyFieldsSent, django_errors.TooManyFilesSent)
+
+
+def error_body(code: str, detail: str, fields: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {"code": code, "detail": detail, "fields": fields or {}}
+
+
+def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError):
+        return Response(error_body("invalid", str(error), {name: [str(error)] for name in error.needs}), 400)
+    if isinstance(error, Conflict):
+        return Response(error_body("conflict", str(error)), 409)
+    if isinstance(error, TOO_LARGE):
+        return Response(error_body("too_large", f"{error} Send smaller ZIP archives."), 413)
+    if isinstance(error, RecursionError):
+        error = exceptions.ParseError("The request is nested too deeply.")
+    elif isinstance(error, Http404):
+        error = exceptions.NotFound()
+    elif isinstance(error, django_errors.PermissionDenied):
+        error = exceptions.PermissionDenied(str(error) or None)
+    elif isinstance(error, django_errors.ValidationError):
+        error = exceptions.ValidationError(serializers.as_serializer_error(error))
+
+    response = exception_handler(error, context)
+    if response is None or not isinstance(error, exceptions.APIException):
+        return None
+    if isinstance(error, exceptions.ValidationError):
+        fields = serializers.as_serializer_error(error)
+        summary = " ".join(f"{name}: {_first_message(messages)}" for name, messages in fields.items())
+        response.data = error_body("invalid", summary.replace("non_field_errors: ", ""), fields)
+    else:
+        response.data = error_body(error.default_code, str(error.detail))
+    return response
+
+
+def _first_message(messages: Any) -> str:
+    while not isinstance(messages, str):
+        messages = next(iter(messages.values() if isinstance(messages, dict) else messages))
+    return messages
+
+
+class Pagination(CursorPagination):
+    """Pages by id, so a list that grows while it is read skips and repeats nothing."""
+
+    ordering = "id"
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+
+class LenientNegotiation(DefaultContentNegotiation):
+    """A client that accepts only a download's own type must still get the download, or the error."""
+
+    def select_renderer(
+        self, request: Request, renderers: Any, format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        try:
+            return super().select_renderer(request, renderers, format_suffix)
+        except exceptions.NotAcceptable:
+            return renderers[0], renderers[0].media_type
+
+
+class FiniteFloatField(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        value = super().to_internal_value(data)
+        if not math.isfinite(value):
+            self.fail("invalid")
+        return value
+
+
+class Router(SimpleRouter):
+    """Ids are integers, and a route that names a file, such as `report.csv`, has no closing slash."""
+
+    def get_routes(self, viewset: Any) -> list[Any]:
+        return [
+            route._replace(url=route.url.removesuffix("{trailing_slash}")) if "." in route.url else route
+            for route in super().get_routes(viewset)
+        ]
+
+
+def routes(viewsets: dict[str, type[ViewSetMixin]]) -> list[Any]:
+    router = Router(use_regex_path=False)
+    for prefix, viewset in viewsets.items():
+        router.register(prefix, viewset, basename=f"api-{prefix}")
+    return router.urls

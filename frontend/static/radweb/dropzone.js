@@ -1,0 +1,61 @@
+const chosen = new WeakMap();
+
+/** The files of a form's drop zone, each as {file, path}. */
+export function filesOf(form) {
+  return chosen.get(form.querySelector(".dropzone")) ?? [];
+}
+
+async function walk(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [{ file, path: entry.fullPath.slice(1) }];
+  }
+  const reader = entry.createReader();
+  const children = [];
+  // A browser hands over a folder's entries a hundred at a time.
+  for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+    children.push(...batch);
+  }
+  return (await Promise.all(children.map(walk))).flat();
+}
+
+export function watchDropzone(zone) {
+  const status = zone.querySelector("output");
+
+  function choose(files) {
+    chosen.set(zone, files);
+    const megabytes = (files.reduce((sum, { file }) => sum + file.size, 0) / 1e6).toFixed(1);
+    status.value = `${files.length === 1 ? files[0].path : `${files.length} files`}, ${megabytes} MB`;
+    zone.dispatchEvent(new CustomEvent("chosen", { bubbles: true }));
+  }
+
+  zone.addEventListener("change", ({ target }) => {
+    choose([...target.files].map((file) => ({ file, path: file.webkitRelativePath || file.name })));
+  });
+  zone.closest("form").addEventListener("reset", () => {
+    chosen.delete(zone);
+    status.value = "Nothing chosen yet.";
+  });
+  // The whole page takes the drop: a near miss would otherwise open the file and leave the page.
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  document.addEventListener("dragleave", () => zone.classList.remove("over"));
+  document.addEventListener("drop", async (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    const dropped = [...event.dataTransfer.items].filter((item) => item.kind === "file").map((item) => {
+      const entry = item.webkitGetAsEntry();
+      return entry ? walk(entry) : [{ file: item.getAsFile(), path: item.getAsFile().name }];
+    });
+    if (!dropped.length) return;
+    status.value = "Reading…";
+    try {
+      choose((await Promise.all(dropped)).flat());
+    } catch (error) {
+      chosen.delete(zone);
+      status.value = `The files could not be read: ${error.message}`;
+    }
+  });
+}

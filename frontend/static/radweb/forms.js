@@ -1,0 +1,86 @@
+// Forms act through the API, so that a page and a program meet the same checks.
+//   data-api     the route            data-method  POST unless given
+//   data-then    the page to open next, with {id} from the answer; without it the page reloads
+//   data-also    on a button: a route to POST to once the form is saved
+import { filesOf } from "./dropzone.js";
+
+function valuesOf(form, clearing) {
+  const values = {};
+  for (const input of form.elements) {
+    if (!input.name || input.type === "file" || input.disabled || input.tagName === "BUTTON") continue;
+    if (input.type === "checkbox") values[input.name] = input.checked;
+    else if (input.multiple) values[input.name] = [...input.selectedOptions].map((option) => option.value);
+    else if (input.value !== "") values[input.name] = input.value;
+    else if (clearing) values[input.name] = ["text", "textarea"].includes(input.type) ? "" : null;
+  }
+  return values;
+}
+
+function multipart(values, files) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(values)) [value].flat().forEach((item) => body.append(name, item));
+  for (const { file, path } of files) {
+    body.append("files", file);
+    body.append("paths", path);
+  }
+  return body;
+}
+
+export function send(method, url, body, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    request.responseType = "json";
+    request.setRequestHeader("X-CSRFToken", document.body.dataset.csrf);
+    request.upload.onprogress = ({ loaded, total }) => onProgress?.(loaded / total);
+    request.onerror = () => reject({ detail: "The server did not answer. Check the connection and try again." });
+    request.onload = () => {
+      if (request.status < 300) resolve(request.response);
+      else reject(request.response ?? { detail: `The server answered ${request.status}. Try again.` });
+    };
+    if (body instanceof FormData) return request.send(body);
+    request.setRequestHeader("Content-Type", "application/json");
+    request.send(JSON.stringify(body));
+  });
+}
+
+function element(tag, className, properties) {
+  return Object.assign(document.createElement(tag), { className: `${className} feedback`, ...properties });
+}
+
+function showRefusal(form, { detail, fields = {} }) {
+  const inputs = Object.keys(fields).map((name) => form.querySelector(`.field [name="${CSS.escape(name)}"]`));
+  if (!inputs.length || inputs.includes(null)) {
+    form.prepend(element("p", "note error", { textContent: detail, role: "alert" }));
+  }
+  for (const input of inputs.filter(Boolean)) {
+    input.ariaInvalid = "true";
+    input.closest("details")?.setAttribute("open", "");
+    input.after(element("p", "field-error", { textContent: fields[input.name].join?.(" ") ?? detail, role: "alert" }));
+  }
+  inputs.find(Boolean)?.focus();
+}
+
+export async function submitToApi(form, button) {
+  const { api, method = "POST", then } = form.dataset;
+  form.querySelectorAll(".feedback").forEach((old) => old.remove());
+  form.querySelectorAll("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
+  const values = valuesOf(form, method === "PATCH");
+  const files = filesOf(form);
+  const progress = element("progress", "", { ariaLabel: "Sending" });
+  if (files.length) form.append(progress);
+  if (button) button.disabled = true;
+  try {
+    const answer = await send(method, api, files.length ? multipart(values, files) : values, (share) => {
+      if (share < 1) progress.value = share;
+      else progress.removeAttribute("value");
+    });
+    if (button?.dataset.also) await send("POST", button.dataset.also, {});
+    if (then) location.assign(then.replace("{id}", answer?.id));
+    else location.reload();
+  } catch (refusal) {
+    showRefusal(form, refusal);
+    progress.remove();
+    if (button) button.disabled = false;
+  }
+}

@@ -1,0 +1,29 @@
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from apps.accounts import urls as accounts
+from apps.jobs import urls as jobs
+from apps.learning import urls as learning
+from apps.patients import urls as patients
+from apps.triage import urls as triage
+from apps.uploads import urls as uploads
+
+APPS = [accounts, jobs, uploads, learning, patients, triage]
+
+api = [
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    *(route for app in APPS for route in app.api),
+]
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="incidents"), name="home"),
+    path("api/v1/", include(api)),
+    *(route for app in APPS for route in app.pages),
+]
+
+handler400 = "apps.core.views.bad_request"
+handler403 = "apps.core.views.forbidden"
+handler404 = "apps.core.views.not_found"
+handler500 = "apps.core.views.server_error"
