@@ -1,0 +1,79 @@
+"""The `radweb` command."""
+
+import argparse
+import os
+import sys
+from importlib.metadata import version
+
+from radweb.local.address import Address
+from radweb.local.console import say
+from radweb.local.errors import LaunchError
+
+OWN_COMMANDS = {"up", "worker", "setup"}
+DJANGO_COMMANDS = {
+    "adduser": "create a user, and the team if it is new: adduser NAME --team T --role R",
+    "token": "print a new API token: token USER",
+    "help": "list Django's commands, all of which work here too",
+}
+
+
+def port_number(text: str) -> int:
+    if not 1 <= int(text) <= 65535:
+        raise argparse.ArgumentTypeError("must be from 1 to 65535")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="radweb",
+        epilog="Data lives under RADWEB_HOME. DATABASE_URL and CELERY_BROKER_URL select outside services.",
+    )
+    parser.add_argument("--version", action="version", version=version("radweb"))
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    up = commands.add_parser("up", help="set up whatever is missing; run the database, workers and web server")
+    up.add_argument("--demo", action="store_true", help="run a simulated drill to look at")
+    up.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    up.add_argument("--port", type=port_number, default=8000, help="the port to listen on (default: %(default)s)")
+
+    worker = commands.add_parser("worker", help="run one worker by itself")
+    worker.add_argument("queue", choices=["triage", "training"])
+    worker.add_argument("--concurrency", type=int, help="jobs at once (default: 2 for triage, 1 for training)")
+
+    commands.add_parser("setup", help="fetch and prepare everything, so that no later start needs a network")
+    for name, summary in DJANGO_COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def run(arguments: list[str]) -> None:
+    # The imports wait until they are needed, so that --help and a mistyped option answer at once.
+    if arguments and arguments[0] not in OWN_COMMANDS and not arguments[0].startswith("-"):
+        from radweb.local.commands import run_django_command
+
+        run_django_command(arguments[0], arguments[1:])
+        return
+    options = build_parser().parse_args(arguments or ["--help"])
+    from radweb.local import launch
+
+    if options.command == "up":
+        launch.up(Address(options.host, options.port), demo=options.demo)
+    elif options.command == "worker":
+        launch.worker(options.queue, options.concurrency)
+    else:
+        launch.setup()
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "radweb.settings")
+    try:
+        run(sys.argv[1:])
+    except (LaunchError, PermissionError) as error:
+        say(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

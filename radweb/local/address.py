@@ -1,0 +1,54 @@
+"""Where the web server listens, and the names that it is reached by."""
+
+import errno
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+
+from radweb.local.errors import LaunchError
+
+LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"http://{_in_url(self._reachable_host)}:{self.port}"
+
+    @property
+    def allowed_host(self) -> str:
+        """On every interface, the names and addresses that others know this machine by cannot be listed."""
+        return "*" if self.host in LOOPBACK_OF_WILDCARD else _in_url(self.host)
+
+    def require_free(self) -> None:
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            socket.create_server((self.host, self.port), family=family).close()
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise LaunchError(f"port {self.port} is in use. Choose another with --port.") from error
+            raise LaunchError(f"cannot listen on {self.host}, port {self.port}: {error.strerror}") from error
+
+    def is_healthy(self) -> bool:
+        connection = HTTPConnection(self._reachable_host, self.port, timeout=2)
+        with suppress(OSError, HTTPException):
+            try:
+                connection.request("GET", "/healthz")
+                return connection.getresponse().status == HTTPStatus.OK
+            finally:
+                connection.close()
+        return False
+
+    @property
+    def _reachable_host(self) -> str:
+        return LOOPBACK_OF_WILDCARD.get(self.host, self.host)
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

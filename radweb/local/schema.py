@@ -1,0 +1,46 @@
+"""Bringing a database up to date: Django's migrations and the broker's queues."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from radweb.home import DATABASE_BROKER, broker_url, database_url
+from radweb.local.console import say
+from radweb.local.errors import LaunchError
+
+# The two-key form of advisory lock, which cannot collide with a lock on a row's id.
+SCHEMA_LOCK = (0x72616477, 0x73636865)
+
+
+def migrate() -> None:
+    with _sole_access():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            say("updating the database's tables")
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def install_queues() -> None:
+    if broker_url() != DATABASE_BROKER:
+        return
+    with _sole_access() as session:
+        if session.execute("SELECT to_regclass('pgmq.meta')").fetchone() == (None,):
+            from pgmq import get_embedded_install_sql
+
+            with session.transaction():
+                session.execute(get_embedded_install_sql().encode())
+
+
+@contextmanager
+def _sole_access() -> Iterator[psycopg.Connection]:
+    try:
+        session = psycopg.connect(database_url(), autocommit=True, connect_timeout=10)
+    except psycopg.Error as error:
+        raise LaunchError(f"cannot reach the database: {error}") from error
+    with session:
+        session.execute("SELECT pg_advisory_lock(%s, %s)", SCHEMA_LOCK)
+        yield session
