@@ -1,3 +1,4 @@
+import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Self, TypeVar
@@ -42,6 +43,9 @@ class Team(models.Model):
 
 
 class User(AbstractUser):
+    # The administrator who was shown the present password, until its owner replaces it.
+    password_known_to = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
+
     @cached_property
     def grants(self) -> list[tuple[int, str]]:
         """Pairs of team and role, read once for a request."""
@@ -75,6 +79,39 @@ class Membership(models.Model):
         return f"{self.user}: {self.role} in {self.team}"
 
 
+class TokenQuerySet(models.QuerySet["Token"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(user=user)
+
+    def live(self) -> Self:
+        return self.filter(revoked_at=None)
+
+
+class Token(models.Model):
+    """The secret is 256 random bits, so a plain hash protects it as well as a slow one would."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    objects = TokenQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class AuditQuerySet(models.QuerySet["AuditEntry"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(team__in=user.team_ids(Role.ADMINISTRATOR))
+
+
 class AuditEntry(models.Model):
     """Names its subject by kind and id, so that the trail itself holds no personal data."""
 
@@ -85,6 +122,8 @@ class AuditEntry(models.Model):
     subject_kind = models.CharField(max_length=60, blank=True)
     subject_id = models.BigIntegerField(null=True)
     details = models.JSONField(default=dict)
+
+    objects = AuditQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.action} {self.subject_kind} {self.subject_id or ''}".strip()

@@ -1,6 +1,29 @@
+from typing import Self
+
 from django.db import models
 
 from apps.accounts.models import Team, TeamScoped
+
+
+class Sex(models.TextChoices):
+    MALE = "male"
+    FEMALE = "female"
+    OTHER = "other"
+    UNKNOWN = "unknown"
+
+
+class PatientQuerySet(TeamScoped["Patient"]):
+    def search(self, text: str) -> Self:
+        """Every word must occur in a name or in the identifier."""
+        words = text.replace(",", " ").split()
+        return self.filter(
+            *(
+                models.Q(family_name__icontains=word)
+                | models.Q(given_name__icontains=word)
+                | models.Q(identifier__icontains=word)
+                for word in words
+            )
+        )
 
 
 class Patient(models.Model):
@@ -9,8 +32,20 @@ class Patient(models.Model):
     identifier = models.CharField(max_length=100)
     family_name = models.CharField(max_length=200)
     given_name = models.CharField(max_length=200, blank=True)
+    birth_date = models.DateField(null=True, blank=True)
+    sex = models.CharField(max_length=10, choices=Sex.choices, default=Sex.UNKNOWN)
+    simulated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
 
-    objects = TeamScoped["Patient"].as_manager()
+    objects = PatientQuerySet.as_manager()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["team", "issuer", "identifier"], name="one_patient_for_a_key"),)
 
     def __str__(self) -> str:
-        return f"{self.family_name}, {self.given_name} ({self.identifier})"
+        return f"{self.name} ({self.identifier})"
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.family_name, self.given_name]))

@@ -1,0 +1,69 @@
+"""New users and roles. Nothing here checks permission: callers do, or run on the server itself."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.utils.crypto import get_random_string
+
+from apps.accounts import audit
+from apps.accounts.models import Membership, Role, Team, User
+from apps.core.errors import InputError
+
+FIRST_USER = "admin"
+FIRST_TEAM = "First team"
+UNMISTAKABLE_CHARACTERS = "abcdefghjkmnpqrstuvwxyzACDEFGHJKLMNPQRTUVWXY34679"
+
+
+def issue_password(account: User, shown_to: User | None) -> str:
+    password = get_random_string(16, UNMISTAKABLE_CHARACTERS)
+    account.set_password(password)
+    account.password_known_to = shown_to
+    account.save()
+    return password
+
+
+def find_user(username: str) -> User | None:
+    return User.objects.filter(username=User.normalize_username(username)).first()
+
+
+def create_user(actor: User | None, username: str, team: Team) -> tuple[User, str]:
+    account = User(username=User.normalize_username(username))
+    account.clean_fields(exclude=["password"])
+    if User.objects.filter(username__iexact=account.username).exists():
+        raise InputError("This user name is taken.", needs=["username"])
+    password = issue_password(account, shown_to=actor)
+    audit.record(actor, "user.created", account, team.pk)
+    return account, password
+
+
+def roles_in(team: Team, account: User) -> set[str]:
+    return set(team.memberships.filter(user=account).values_list("role", flat=True))
+
+
+def assign_roles(actor: User | None, team: Team, account: User, roles: Collection[str]) -> None:
+    """Leaves the account with exactly these roles in the team."""
+    held = roles_in(team, account)
+    if held == set(roles):
+        return
+    team.memberships.filter(user=account).exclude(role__in=roles).delete()
+    Membership.objects.bulk_create(Membership(user=account, team=team, role=role) for role in set(roles) - held)
+    action = "member.removed" if not roles else "member.roles_changed" if held else "member.added"
+    audit.record(actor, action, account, team.pk, roles=sorted(set(roles)))
+
+
+@transaction.atomic
+def enrol(username: str, team_name: str, roles: Collection[str]) -> str | None:
+    """Adds roles, creating the team and the user when they are new. Returns a new user's password."""
+    team, is_new = Team.objects.get_or_create(name=Team._meta.get_field("name").clean(team_name.strip(), None))
+    if is_new:
+        audit.record(None, "team.created", team, team.pk)
+    account, password = find_user(username), None
+    if account is None:
+        account, password = create_user(None, username, team)
+    assign_roles(None, team, account, roles_in(team, account) | set(roles))
+    return password
+
+
+def create_first_user() -> str | None:
+    """Leaves an existing `admin` alone, so that a restart gives back no role that was taken away."""
+    return None if find_user(FIRST_USER) else enrol(FIRST_USER, FIRST_TEAM, Role.values)
