@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from apps.core.errors import InputError
-from apps.triage.science.formats import bes3t, esp
+from apps.triage.science.formats import bes3t, esp, text
 from apps.triage.science.formats.sweep import MT_PER_UNIT, checked_frequency
 from apps.triage.science.spectrum import Spectrum
 
@@ -20,6 +20,7 @@ class Format(NamedTuple):
 FORMATS = {
     ".dsc": Format(bes3t.read, ".dta", (".xgf", ".ygf")),
     ".par": Format(esp.read, ".spc"),
+    **dict.fromkeys((".txt", ".csv", ".tsv", ".asc", ".dat", ".prn", ".xy", ".xlsx"), Format(text.read)),
 }
 
 

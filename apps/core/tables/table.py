@@ -1,0 +1,52 @@
+"""A table that has been read: cells as text, and numbers on request."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from apps.core.errors import InputError
+from apps.core.tables.numerals import Convention, infer_convention
+
+_ROWS_THAT_SET_THE_CONVENTION = 2000
+
+
+@dataclass
+class Table:
+    preamble: list[str]
+    """The title and comment lines above the rows."""
+    header: list[str]
+    """A name for each column; empty strings where the file has none."""
+    rows: list[list[str]]
+    """Stripped cells, as many in each row as in `header`."""
+    lines: list[int]
+    """The line of the file on which each row starts."""
+    delimiter: str
+    problems: list[str] = field(default_factory=list)
+    """What was left out, by line."""
+
+    @cached_property
+    def _convention(self) -> Convention:
+        sample = self.rows[:: len(self.rows) // _ROWS_THAT_SET_THE_CONVENTION + 1]
+        # Semicolons come from the countries where 1.234 may well be over a thousand.
+        return infer_convention(chain.from_iterable(sample), None if self.delimiter == ";" else ".")
+
+    def number(self, row: int, column: int) -> float:
+        try:
+            return self._convention.parse(self.rows[row][column])
+        except InputError as error:
+            name = self.header[column][:40] or f"column {column + 1}"
+            raise InputError(f"Line {self.lines[row]}, {name}: {error}") from None
+
+    def numbers(self, column: int) -> np.ndarray:
+        """A whole column of finite numbers, or a refusal that names the first bad cell."""
+        text = "\n".join([row[column] for row in self.rows])
+        mark = self._convention.decimal_mark
+        if "_" not in text and not any(other in text for other in ".," if other != mark):
+            with suppress(ValueError):
+                values = np.fromiter(map(float, text.replace(",", ".").split("\n")), float, len(self.rows))
+                if np.isfinite(values).all():
+                    return values
+        return np.array([self.number(row, column) for row in range(len(self.rows))], float)

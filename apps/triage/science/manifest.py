@@ -1,0 +1,148 @@
+"""What accompanies the scans: whose they are, tooth volumes, given doses and labels."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from apps.core.errors import InputError
+from apps.core.tables import Table, column_key, read_records
+
+_TABLE_SUFFIXES = ("csv", "tsv", "txt", "xlsx")
+_MANIFEST_NAMES = frozenset(f"manifest.{suffix}" for suffix in _TABLE_SUFFIXES)
+_LABELS_NAMES = frozenset(f"labels.{suffix}" for suffix in _TABLE_SUFFIXES)
+_FILE_SYNONYMS = ("file name", "path", "file path")
+_MANIFEST_COLUMNS = {
+    "casualty": ("tag", "casualty id", "casualty tag", "tag number"),
+    "tooth_volume_mm3": ("volume_mm3",),
+    "dose_gy": ("given_dose_gy",),
+    "file": _FILE_SYNONYMS,
+}
+_LABELS = {
+    **dict.fromkeys(("valid", "1"), "valid"),
+    **dict.fromkeys(("nosignal", "0"), "no_signal"),
+    **dict.fromkeys(("disturbed", "2"), "disturbed"),
+}
+_UNKNOWN = frozenset(("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
+# Wide enough for any tooth and any calibration, and narrow enough to catch cm³ and a sign.
+_RANGES = {"tooth_volume_mm3": (5.0, 5000.0), "dose_gy": (0.0, 100_000.0)}
+
+Value = TypeVar("Value")
+
+
+class Person(NamedTuple):
+    tooth_volume_mm3: float | None = None
+    dose_gy: float | None = None
+
+
+@dataclass
+class Manifest:
+    people: dict[str, Person] = field(default_factory=dict)
+    owners: dict[str, str] = field(default_factory=dict)
+    """The tag for each file path that the manifest lists."""
+    problems: list[str] = field(default_factory=list)
+
+
+def is_manifest(name: str) -> bool:
+    return _base_name(name).lower() in _MANIFEST_NAMES
+
+
+def is_labels(name: str) -> bool:
+    return _base_name(name).lower() in _LABELS_NAMES
+
+
+def casualty_from_path(path: str) -> str | None:
+    """The folder that holds the file, else its name up to the last underscore."""
+    folders, _, name = path.replace("\\", "/").rpartition("/")
+    folder = folders.rpartition("/")[2].strip()
+    return _tag(folder if folder not in ("", ".", "..") else name.rpartition("_")[0]) or None
+
+
+def read_manifest(name: str, content: bytes) -> Manifest:
+    """A bad cell loses only itself, and a value that two rows disagree on stays unknown."""
+    table = read_records(content, _MANIFEST_COLUMNS, required=["casualty"])
+    problems = [*table.problems, *_columns_without_a_unit(table.header)]
+    columns = {column: index for index, column in enumerate(table.header)}
+    values: dict[str, dict[str, float | None]] = {quantity: {} for quantity in _RANGES if quantity in columns}
+    owners: dict[str, str | None] = {}
+    tags = {}
+    for row, (line, cells) in enumerate(zip(table.lines, table.rows, strict=True)):
+        tag = _tag(cells[columns["casualty"]])
+        if not tag:
+            problems.append(f"Line {line}: the casualty is missing.")
+            continue
+        tags[tag] = line
+        for quantity, known in values.items():
+            try:
+                value = _quantity(table, row, columns[quantity])
+            except InputError as error:
+                problems.append(str(error))
+                continue
+            if value is not None and not _agrees(known, tag, value):
+                problems.append(f"Line {line}: {tag} has another {quantity} on an earlier line, so neither is used.")
+        path = _path(cells[columns["file"]]) if "file" in columns else ""
+        if path and not _agrees(owners, path, tag):
+            problems.append(f"Line {line}: {path} has another casualty on an earlier line, so neither is used.")
+    people = {tag: Person(**{quantity: known.get(tag) for quantity, known in values.items()}) for tag in tags}
+    return Manifest(people, {path: tag for path, tag in owners.items() if tag}, problems)
+
+
+def read_labels(name: str, content: bytes) -> dict[str, str]:
+    """Labels teach the screen, so a doubtful one refuses the file. A row with an empty label is unlabelled."""
+    table = read_records(content, {"file": _FILE_SYNONYMS, "label": ("class",)}, required=["file", "label"])
+    if table.problems:
+        raise InputError(table.problems[0])
+    file_column, label_column = table.header.index("file"), table.header.index("label")
+    labels: dict[str, str] = {}
+    for line, cells in zip(table.lines, table.rows, strict=True):
+        path, written = _path(cells[file_column]), cells[label_column]
+        if not written:
+            continue
+        label = _LABELS.get(column_key(written) if written[0].isalpha() else re.sub(r"[.,]0+$", "", written))
+        if label is None:
+            raise InputError(f"Line {line}: the label must be valid, no_signal or disturbed, not {written[:40]!r}.")
+        if not path:
+            raise InputError(f"Line {line}: the file is missing.")
+        if labels.setdefault(path, label) != label:
+            raise InputError(f"Line {line}: {path} has another label on an earlier line. Keep one.")
+    return labels
+
+
+def _base_name(path: str) -> str:
+    return path[max(path.rfind("/"), path.rfind("\\")) + 1 :]
+
+
+def _tag(text: str) -> str:
+    # macOS decomposes the accents in file names, and a manifest's tags must still match its folders.
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _path(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\\", "/").removeprefix("./").lstrip("/")
+
+
+def _columns_without_a_unit(header: list[str]) -> list[str]:
+    return [
+        f"The column {written[:40]!r} was not read. If it is in {unit}, name it {column}."
+        for word, column, unit in (("volume", "tooth_volume_mm3", "mm³"), ("dose", "dose_gy", "Gy"))
+        for written in header
+        if column not in header and word in column_key(written)
+    ]
+
+
+def _quantity(table: Table, row: int, column: int) -> float | None:
+    if table.rows[row][column].lower() in _UNKNOWN:
+        return None
+    name, value = table.header[column], table.number(row, column)
+    lowest, highest = _RANGES[name]
+    if not lowest <= value <= highest:
+        raise InputError(f"Line {table.lines[row]}, {name}: {value:g} is not between {lowest:g} and {highest:g}.")
+    return value
+
+
+def _agrees(known: dict[str, Value | None], key: str, value: Value) -> bool:
+    """Record the value. After a disagreement the key stays None."""
+    if known.setdefault(key, value) == value:
+        return True
+    known[key] = None
+    return False
