@@ -1,12 +1,15 @@
 """The Celery application. A message only wakes a worker: the job's row holds its state and result."""
 
 import os
+import warnings
 
 from celery import Celery
 
 from radweb.home import DATABASE_BROKER, broker_url
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "radweb.settings")
+# The danger that this warns of is a pickled message, and only JSON is accepted.
+warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
 
 app = Celery("radweb", broker=broker_url())
 app.conf.update(
@@ -21,9 +24,6 @@ app.conf.update(
     broker_connection_max_retries=None,
 )
 if broker_url() == DATABASE_BROKER:
-    app.conf.update(
-        broker_transport="radweb.local.broker:DatabaseTransport",
-        broker_transport_options={"init_extension": False, "wait_time_seconds": 0, "polling_interval": 0.05},
-    )
+    app.conf.broker_transport = "radweb.local.broker:DatabaseTransport"
 app.set_default()
 app.autodiscover_tasks()

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from platformdirs import user_data_path
 
 DATABASE_NAME = DATABASE_USER = "radweb"
-DATABASE_BROKER = "pgmq://"
+DATABASE_BROKER = "pgmq://radweb-database"
 
 # A socket's whole path is limited to 103 bytes on macOS, and libpq reads a comma in it as a list of hosts.
 USABLE_SOCKET_FOLDER = re.compile(r"[\w./-]{1,85}", re.ASCII)

@@ -34,8 +34,8 @@ def worker(queue: str, concurrency: int | None = None) -> Service:
         "--without-mingle",
         "--without-heartbeat",
     )
-    # Celery's warning about root concerns pickled messages, which are refused.
-    environment = {"C_FORCE_ROOT": "1", "CELERY_SKIP_CHECKS": "1"}
+    # Django's checks import every page, which a worker has no use for.
+    environment = {"CELERY_SKIP_CHECKS": "1"}
     if triage:
         return Service("triage worker", command, environment | ONE_THREAD)
     return Service(f"{queue} worker", command, environment, niceness=10)
