@@ -75,7 +75,7 @@ class RunningRadweb:
 
     @property
     def admin_password(self):
-        return re.search(r"password:?\s+(\S+)", self.output, re.IGNORECASE)[1]
+        return re.search(r"Password for admin: (\S+)", self.output)[1]
 
     def start(self):
         with self._log.open("a") as log:

@@ -5,6 +5,7 @@ from queue import Empty
 from typing import Any
 
 from kombu.transport import pgmq
+from kombu.utils.scheduling import FairCycle
 from pgmq import PGMQueue
 from psycopg_pool import ConnectionPool
 
@@ -15,6 +16,7 @@ CONNECT_SECONDS = 5
 
 
 class DatabaseChannel(pgmq.Channel):
+    connection: "DatabaseTransport"
     default_wait_time_seconds = 0
 
     def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
@@ -24,12 +26,13 @@ class DatabaseChannel(pgmq.Channel):
 
 class DatabaseTransport(pgmq.Transport):
     Channel = DatabaseChannel
+    cycle: FairCycle
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.task_ended = threading.Event()
 
-    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+    def drain_events(self, connection: object, timeout: float | None = None, **options: Any) -> None:
         """Poll only once, so that a worker takes the next task as soon as one ends, and stops as soon as it is told."""
         self.task_ended.clear()
         try:

@@ -30,6 +30,8 @@ class Child:
 
     def __init__(self, service: Service) -> None:
         self.service = service
+        self._process: subprocess.Popen[bytes] | None = None
+        self._changed_at = 0.0
         self._pause = 0.0
         self._start()
 
@@ -74,7 +76,7 @@ class Child:
         )
         if self.service.niceness:
             os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + self.service.niceness)
-        self._process: subprocess.Popen[bytes] | None = process
+        self._process = process
         self._changed_at = time.monotonic()
 
 

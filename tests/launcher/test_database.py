@@ -1,13 +1,17 @@
 import os
 import stat
+import subprocess
+import tempfile
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from radweb.home import database_url, socket_folder
+from radweb.local.binaries import cache_folder, postgres_programs
 from radweb.local.database import EmbeddedDatabase
 from radweb.local.errors import LaunchError
+from radweb.local.processes import python_module
 from tests.launcher.process_table import postmaster_of, processes_of
 
 
@@ -63,3 +67,18 @@ def test_a_failed_start_shows_the_reason(home):
 
     with pytest.raises(LaunchError, match="shared_buffers"), EmbeddedDatabase():
         pass
+
+
+def test_an_ordinary_user_needs_no_second_account():
+    """Root poses as one in a user namespace, because its Python may lie where no other account can read it."""
+    as_user = ["unshare", "--map-user=daemon", "--map-group=daemon"] if os.geteuid() == 0 else []
+    if subprocess.run([*as_user, "true"]).returncode:
+        pytest.skip("User namespaces are not available.")
+    postgres_programs()
+
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {"PATH": os.defpath, "RADWEB_HOME": folder, "RADWEB_CACHE": str(cache_folder())}
+        command = python_module("radweb.cli", "adduser", "ann", "--team", "ward", "--role", "operator")
+        subprocess.run([*as_user, *command], env=environment, check=True)
+
+        assert Path(folder, "postgres", "PG_VERSION").stat().st_uid == os.geteuid()
