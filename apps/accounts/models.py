@@ -127,3 +127,11 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} {self.subject_kind} {self.subject_id or ''}".strip()
+
+    @property
+    def details_in_words(self) -> str:
+        return "; ".join(
+            f"{name}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+            for name, value in self.details.items()
+            if value != []
+        )

@@ -1,4 +1,23 @@
-from django.urls import URLPattern
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
 
-api: list[URLPattern] = []
-pages: list[URLPattern] = []
+from apps.accounts.api import MeView, TeamViewSet, TokenViewSet
+from apps.accounts.forms import SignInForm
+from apps.accounts.views import account, teams, trail
+from apps.core.api import routes
+
+api = [path("me/", MeView.as_view(), name="api-me"), *routes({"teams": TeamViewSet, "tokens": TokenViewSet})]
+
+pages = [
+    path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html", form_class=SignInForm), name="sign-in"),
+    path("sign-out/", login_not_required(LogoutView.as_view()), name="sign-out"),
+    path("account/", account.account, name="account"),
+    path("account/password/", account.change_password, name="change-password"),
+    path("account/tokens/", account.create_token, name="create-token"),
+    path("teams/", teams.team_list, name="teams"),
+    path("teams/audit/", trail.audit_trail, name="audit"),
+    path("teams/<int:pk>/", teams.team_detail, name="team"),
+    path("teams/<int:pk>/members/<int:member_id>/", teams.member_detail, name="member"),
+    path("teams/<int:pk>/members/<int:member_id>/password/", teams.reset_password, name="reset-password"),
+]

@@ -1,6 +1,9 @@
+from datetime import date
 from typing import Self
 
+from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils import timezone
 
 from apps.accounts.models import Team, TeamScoped
 
@@ -45,6 +48,10 @@ class Patient(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.identifier})"
+
+    def clean(self) -> None:
+        if isinstance(self.birth_date, date) and self.birth_date > timezone.localdate():
+            raise ValidationError({"birth_date": "This date is in the future."})
 
     @property
     def name(self) -> str:

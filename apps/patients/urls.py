@@ -1,4 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api: list[URLPattern] = []
-pages: list[URLPattern] = []
+from apps.core.api import routes
+from apps.patients import views
+from apps.patients.api import PatientViewSet
+
+api = routes({"patients": PatientViewSet})
+
+pages = [
+    path("patients/", views.patient_list, name="patients"),
+    path("patients/<int:pk>/", views.patient_detail, name="patient"),
+]

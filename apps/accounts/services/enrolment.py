@@ -36,6 +36,13 @@ def create_user(actor: User | None, username: str, team: Team) -> tuple[User, st
     return account, password
 
 
+def find_or_create_team(actor: User | None, name: str) -> tuple[Team, bool]:
+    team, is_new = Team.objects.get_or_create(name=Team._meta.get_field("name").clean(name.strip(), None))
+    if is_new:
+        audit.record(actor, "team.created", team, team.pk)
+    return team, is_new
+
+
 def roles_in(team: Team, account: User) -> set[str]:
     return set(team.memberships.filter(user=account).values_list("role", flat=True))
 
@@ -54,9 +61,7 @@ def assign_roles(actor: User | None, team: Team, account: User, roles: Collectio
 @transaction.atomic
 def enrol(username: str, team_name: str, roles: Collection[str]) -> str | None:
     """Adds roles, creating the team and the user when they are new. Returns a new user's password."""
-    team, is_new = Team.objects.get_or_create(name=Team._meta.get_field("name").clean(team_name.strip(), None))
-    if is_new:
-        audit.record(None, "team.created", team, team.pk)
+    team, _ = find_or_create_team(None, team_name)
     account, password = find_user(username), None
     if account is None:
         account, password = create_user(None, username, team)

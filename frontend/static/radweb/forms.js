@@ -8,7 +8,8 @@ function valuesOf(form, clearing) {
   const values = {};
   for (const input of form.elements) {
     if (!input.name || input.type === "file" || input.disabled || input.tagName === "BUTTON") continue;
-    if (input.type === "checkbox") values[input.name] = input.checked;
+    if (input.type === "checkbox" && input.hasAttribute("value")) values[input.name] = new FormData(form).getAll(input.name);
+    else if (input.type === "checkbox") values[input.name] = input.checked;
     else if (input.multiple) values[input.name] = [...input.selectedOptions].map((option) => option.value);
     else if (input.value !== "") values[input.name] = input.value;
     else if (clearing) values[input.name] = ["text", "textarea"].includes(input.type) ? "" : null;

@@ -1,0 +1,70 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from apps.accounts.models import Role, Team, Token, User
+from apps.accounts.scoping import user_of
+
+
+def roles_field() -> serializers.ListField:
+    refusal = {"empty": "Choose at least one role."}
+    return serializers.ListField(child=serializers.ChoiceField(Role.choices), allow_empty=False, error_messages=refusal)
+
+
+class TeamSerializer(serializers.ModelSerializer[Team]):
+    name = serializers.CharField(max_length=100)
+    roles = serializers.SerializerMethodField(help_text="Your roles in this team.")
+
+    class Meta:
+        model = Team
+        fields = ("id", "name", "roles")
+
+    @extend_schema_field(roles_field())
+    def get_roles(self, team: Team) -> list[str]:
+        return sorted(role for team_id, role in user_of(self.context["request"]).grants if team_id == team.pk)
+
+
+class MeSerializer(serializers.ModelSerializer[User]):
+    teams = serializers.SerializerMethodField()
+
+    class Meta:
+        model = User
+        fields = ("id", "username", "teams")
+
+    @extend_schema_field(TeamSerializer(many=True))
+    def get_teams(self, user: User) -> Any:
+        return TeamSerializer(Team.objects.visible_to(user), many=True, context=self.context).data
+
+
+class MemberSerializer(serializers.ModelSerializer[User]):
+    roles = serializers.SerializerMethodField()
+
+    class Meta:
+        model = User
+        fields = ("id", "username", "is_active", "roles")
+
+    @extend_schema_field(roles_field())
+    def get_roles(self, member: Any) -> list[str]:
+        return [membership.role for membership in member.held]
+
+
+class RolesSerializer(serializers.Serializer):
+    roles = roles_field()
+
+
+class ExistingUserSerializer(RolesSerializer):
+    username = serializers.CharField(max_length=150)
+
+
+class TokenSerializer(serializers.ModelSerializer[Token]):
+    class Meta:
+        model = Token
+        fields = ("id", "name", "created_at", "last_used_at")
+        read_only_fields = ("last_used_at",)
+
+
+class NewTokenSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    token = serializers.CharField(help_text="The secret. It is not stored, and cannot be shown again.")

@@ -1,0 +1,36 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from apps.accounts.scoping import teams_where, user_of, visible_or_404
+from apps.core.paging import page_of
+from apps.patients.models import Patient, Sex
+from apps.patients.sections import sections_for
+from apps.patients.services import REGISTRARS
+
+
+@require_safe
+def patient_list(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    search = request.GET.get("search", "").strip()[:200]
+    patients = Patient.objects.visible_to(user).search(search).select_related("team")
+    context = {
+        "page": page_of(request, patients.order_by("family_name", "given_name", "pk")),
+        "search": search,
+        "teams": teams_where(user, REGISTRARS),
+        "sexes": Sex.choices,
+    }
+    return render(request, "patients/list.html", context)
+
+
+@require_safe
+def patient_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    user, patient = user_of(request), visible_or_404(request, Patient, pk)
+    context = {
+        "patient": patient,
+        "simulated": patient.simulated,
+        "sections": sections_for(user, patient),
+        "may_edit": user.holds(REGISTRARS, patient.team_id),
+        "sexes": Sex.choices,
+    }
+    return render(request, "patients/detail.html", context)
