@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 WHITESPACE = " "
 DELIMITERS = ("\t", ";", "|", WHITESPACE, ",", "\uff0c")
-# "#12" is a tag, not a comment.
-COMMENT = re.compile(r'[\s"]*(?:#(?!\d)|//|%)[#%\s]*')
+# "#12" is a tag and "#DIV/0!" a failed formula; neither is a comment.
+COMMENT = re.compile(r'[\s"]*(?:#(?!\d|N/A|[A-Z/0]{3,6}[!?])|//|%|```)[#%\s]*')
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 

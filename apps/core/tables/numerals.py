@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from apps.core.errors import InputError
@@ -57,6 +57,13 @@ def infer_convention(cells: Iterable[str], default_mark: str | None) -> Conventi
     if len(decimal_marks) > 1:
         return Convention(None, None)
     return Convention(next(iter(decimal_marks), default_mark), next(iter(thousands_marks), None))
+
+
+def may_be_thousands(column: Sequence[str]) -> bool:
+    """True of 564, 3.365, 1.207 and so on: whole numbers beside many that all have three decimals."""
+    marked = [cell for cell in column if "." in cell or "," in cell]
+    whole = len(column) - len(marked) - column.count("0")
+    return whole > 0 and len(marked) >= 10 and all(map(_AMBIGUOUS.fullmatch, marked))
 
 
 def looks_numeric(cell: str) -> bool:

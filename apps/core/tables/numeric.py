@@ -13,6 +13,7 @@ from apps.core.tables.table import Table
 _SAMPLE_LINES = 24
 _MAX_PREAMBLE_LINES = 1000
 _UNIT = re.compile(r"[\[(].*[\])]|m?T|G|[Gg]auss|m?s|[cm]m|HU|a\.? ?u\.?")
+_FAILED_NUMBER = re.compile(r"|-|#.*|n/?a|(?:.*\W)?\d+\D{0,3}", re.IGNORECASE)
 _NAME_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?: [\[(][^\])]{0,20}[\])])?')
 
 
@@ -27,14 +28,20 @@ def read_numbers(content: bytes) -> Table:
         numeric = _numeric_columns(cells)
         return numeric_columns[0] in numeric and len(numeric) >= min(2, len(numeric_columns))
 
+    def may_be_data(line: int, cells: list[str]) -> bool:
+        numeric = _numeric_columns(cells)
+        if numeric_columns[0] in numeric:
+            return len(cells) > 1 or delimiter in lines[line - 1].lstrip()
+        return numeric == numeric_columns[1:] != () and bool(_FAILED_NUMBER.fullmatch(cells[numeric_columns[0]]))
+
     numbered = list(split_rows(lines, 0, delimiter))
     start = next((row for row, (_, cells) in enumerate(numbered[:_MAX_PREAMBLE_LINES]) if is_data(cells)), None)
     if start is None:
         raise InputError(f"No table of numbers starts in the first {_MAX_PREAMBLE_LINES:,} lines of this file.")
     # A damaged first or last row is kept, so that it is refused rather than taken for a title or a footer.
-    while start and len(numbered[start - 1][1]) > 1 and numeric_columns[0] in _numeric_columns(numbered[start - 1][1]):
+    while start and may_be_data(*numbered[start - 1]):
         start -= 1
-    while numeric_columns[0] not in _numeric_columns(numbered[-1][1]):
+    while numeric_columns[0] not in _numeric_columns(numbered[-1][1]) and not may_be_data(*numbered[-1]):
         numbered.pop()
 
     line_numbers = [line for line, _ in numbered[start:]]

@@ -11,6 +11,7 @@ from apps.core.tables.table import Table
 
 _HEADER_SEARCH_LINES = 100
 _MAX_HEADER_LENGTH = 10_000
+_SUMMARY_ROWS = frozenset(("total", "totals", "grandtotal", "sum", "mean", "average", "合计", "总计"))
 
 
 def column_key(name: str) -> str:
@@ -39,9 +40,13 @@ def read_records(content: bytes, columns: Mapping[str, Collection[str]], require
         if len(cells) > len(header) or (delimiter == WHITESPACE and len(cells) < len(header)):
             advice = " Write decimals with a point, or put the cell in quotes." if delimiter == "," else ""
             table.problems.append(f"Line {line}: {len(cells)} cells under {len(header)} column names.{advice}")
+        elif len(header) > 1 and " " in cells[0] and delimiter not in lines[line - 1]:
+            table.problems.append(f"Line {line}: {cells[0][:40]!r} was taken for a note, not a row.")
         elif cells[:1] != first_cell or _column_names(lines[line - 1], delimiter, names) != header:
             table.rows.append(cells + [""] * (len(header) - len(cells)))
             table.lines.append(line)
+    while table.rows and column_key(table.rows[-1][0]) in _SUMMARY_ROWS:
+        del table.rows[-1], table.lines[-1]
     return table
 
 

@@ -26,10 +26,12 @@ def read_sheets(content: bytes) -> list[list[str]]:
         raise InputError("This is an old or password-protected Excel file. Save it as XLSX or CSV, with no password.")
     if content.startswith(b"PK\x03\x04"):
         return _workbook_sheets(content)
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0)
+    # They come best first, but UTF-8 that is rich in accents is ranked below Chinese.
+    decoded = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     if decoded is None:
         raise InputError("This is not readable text. Save the table as CSV UTF-8 or as XLSX.")
-    text = str(decoded).replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\0")
+    text = str(decoded).replace("\ufeff", "").replace("\u200b", "").replace("\0", "").rstrip("\x1a")
     return [text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
 
 

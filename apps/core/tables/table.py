@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.core.tables.numerals import Convention, infer_convention
+from apps.core.tables.numerals import Convention, infer_convention, may_be_thousands
 
 _ROWS_THAT_SET_THE_CONVENTION = 2000
 
@@ -28,14 +28,20 @@ class Table:
     """What was left out, by line."""
 
     @cached_property
+    def _sample(self) -> list[list[str]]:
+        return self.rows[:: len(self.rows) // _ROWS_THAT_SET_THE_CONVENTION + 1]
+
+    @cached_property
     def _convention(self) -> Convention:
-        sample = self.rows[:: len(self.rows) // _ROWS_THAT_SET_THE_CONVENTION + 1]
         # Semicolons come from the countries where 1.234 may well be over a thousand.
-        return infer_convention(chain.from_iterable(sample), None if self.delimiter == ";" else ".")
+        return infer_convention(chain.from_iterable(self._sample), None if self.delimiter == ";" else ".")
 
     def number(self, row: int, column: int) -> float:
+        return self._parse(row, column, self._convention)
+
+    def _parse(self, row: int, column: int, convention: Convention) -> float:
         try:
-            return self._convention.parse(self.rows[row][column])
+            return convention.parse(self.rows[row][column])
         except InputError as error:
             name = self.header[column][:40] or f"column {column + 1}"
             raise InputError(f"Line {self.lines[row]}, {name}: {error}") from None
@@ -43,10 +49,13 @@ class Table:
     def numbers(self, column: int) -> np.ndarray:
         """A whole column of finite numbers, or a refusal that names the first bad cell."""
         text = "\n".join([row[column] for row in self.rows])
-        mark = self._convention.decimal_mark
+        convention = self._convention
+        if may_be_thousands([row[column] for row in self._sample]):
+            convention = convention._replace(decimal_mark=None)
+        mark = convention.decimal_mark
         if "_" not in text and not any(other in text for other in ".," if other != mark):
             with suppress(ValueError):
                 values = np.fromiter(map(float, text.replace(",", ".").split("\n")), float, len(self.rows))
                 if np.isfinite(values).all():
                     return values
-        return np.array([self.number(row, column) for row in range(len(self.rows))], float)
+        return np.array([self._parse(row, column, convention) for row in range(len(self.rows))], float)

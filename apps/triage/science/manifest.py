@@ -18,9 +18,10 @@ _MANIFEST_COLUMNS = {
     "dose_gy": ("given_dose_gy",),
     "file": _FILE_SYNONYMS,
 }
+# The digits are the classes of Xiong et al. (2024).
 _LABELS = {
-    **dict.fromkeys(("valid", "1"), "valid"),
-    **dict.fromkeys(("nosignal", "0"), "no_signal"),
+    **dict.fromkeys(("valid", "0"), "valid"),
+    **dict.fromkeys(("nosignal", "1"), "no_signal"),
     **dict.fromkeys(("disturbed", "2"), "disturbed"),
 }
 _UNKNOWN = frozenset(("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
@@ -65,13 +66,14 @@ def read_manifest(name: str, content: bytes) -> Manifest:
     columns = {column: index for index, column in enumerate(table.header)}
     values: dict[str, dict[str, float | None]] = {quantity: {} for quantity in _RANGES if quantity in columns}
     owners: dict[str, str | None] = {}
-    tags = {}
+    tags: list[str] = []
     for row, (line, cells) in enumerate(zip(table.lines, table.rows, strict=True)):
         tag = _tag(cells[columns["casualty"]])
-        if not tag:
-            problems.append(f"Line {line}: the casualty is missing.")
+        if not column_key(tag):
+            if any(map(column_key, cells)):
+                problems.append(f"Line {line}: the casualty is missing.")
             continue
-        tags[tag] = line
+        tags.append(tag)
         for quantity, known in values.items():
             try:
                 value = _quantity(table, row, columns[quantity])
