@@ -40,7 +40,7 @@ def _workbook_sheets(content: bytes) -> list[list[str]]:
         _check_extent(content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [
-            workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         ]
