@@ -1,0 +1,1 @@
+"""The steps of calibration. Only `calibrate` imports them."""
