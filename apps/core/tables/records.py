@@ -22,7 +22,7 @@ def column_key(name: str) -> str:
 def read_records(content: bytes, columns: Mapping[str, Collection[str]], required: Sequence[str]) -> Table:
     """`columns` maps each name to its synonyms. In the header, the columns that were found have those names."""
     names = {column_key(synonym): name for name, synonyms in columns.items() for synonym in (name, *synonyms)}
-    found = [(header, lines) for lines in read_sheets(content) if (header := _find_header(lines, names, set(required)))]
+    found = [(place, lines) for lines in read_sheets(content) if (place := _find_header(lines, names, set(required)))]
     if not found:
         raise InputError(f"No header row was found. The table needs one that names {' and '.join(required)}.")
     # A cover sheet may mention a column too; the table is on the sheet that names most.
