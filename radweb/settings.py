@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "apps.learning",
     "apps.patients",
     "apps.triage",
+    "radweb",
 ]
 
 MIDDLEWARE = [
@@ -122,11 +123,12 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.core.api.LenientNegotiation",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.core.api_defaults.LenientNegotiation",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "apps.core.api.Pagination",
+    "DEFAULT_PAGINATION_CLASS": "apps.core.api_defaults.Pagination",
     "DEFAULT_SCHEMA_CLASS": "apps.core.schema.Schema",
     "EXCEPTION_HANDLER": "apps.core.api.handle_error",
+    "UNICODE_JSON": False,  # An error may echo a lone surrogate, which UTF-8 cannot hold.
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "radweb",

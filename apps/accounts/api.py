@@ -82,6 +82,7 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSe
         teams.set_roles(self.user, self.get_object(), self._member(member_id), **self.validated(RolesSerializer))
         return Response(status=204)
 
+    @without_bodies
     @member.mapping.delete
     def remove_member(self, request: Request, pk: int, member_id: int) -> Response:
         """Take a member out of the team. The account stays."""

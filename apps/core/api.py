@@ -1,15 +1,13 @@
-"""The API's shared manners: one error shape, paging, and routing."""
+"""The API's shared manners: one error shape, and routing."""
 
 import math
 from typing import Any
 
+from django import forms
 from django.core import exceptions as django_errors
 from django.http import Http404
+from django_filters import NumberFilter
 from rest_framework import exceptions, serializers
-from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.pagination import CursorPagination
-from rest_framework.renderers import BaseRenderer
-from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
@@ -58,33 +56,18 @@ def _first_message(messages: Any) -> str:
     return messages
 
 
-class Pagination(CursorPagination):
-    """Pages by id, so a list that grows while it is read skips and repeats nothing."""
-
-    ordering = "id"
-    page_size = 100
-    page_size_query_param = "page_size"
-    max_page_size = 1000
-
-
-class LenientNegotiation(DefaultContentNegotiation):
-    """A client that accepts only a download's own type must still get the download, or the error."""
-
-    def select_renderer(
-        self, request: Request, renderers: Any, format_suffix: str | None = None
-    ) -> tuple[BaseRenderer, str]:
-        try:
-            return super().select_renderer(request, renderers, format_suffix)
-        except exceptions.NotAcceptable:
-            return renderers[0], renderers[0].media_type
-
-
 class FiniteFloatField(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         value = super().to_internal_value(data)
         if not math.isfinite(value):
             self.fail("invalid")
         return value
+
+
+class IdFilter(NumberFilter):
+    """Filters by a reference without looking it up, so it cannot tell whether another team's row exists."""
+
+    field_class = forms.IntegerField
 
 
 class Router(SimpleRouter):

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
+from apps.core.api import IdFilter
 from apps.patients import services
 from apps.patients.models import Patient, PatientQuerySet, Sex
 
@@ -45,7 +46,7 @@ class PatientSerializer(serializers.ModelSerializer[Patient]):
 
 
 class PatientFilter(django_filters.FilterSet):
-    team = django_filters.NumberFilter(max_value=2**63 - 1)
+    team = IdFilter()
     search = django_filters.CharFilter(method="matching", max_length=200, help_text="Words of a name or identifier.")
     updated_since = django_filters.IsoDateTimeFilter("updated_at", "gte")
 
