@@ -8,7 +8,7 @@ from django.db import connection
 class Lock(IntEnum):
     JOB = 7301
     WORKER = 7302
-    INSTRUMENT = 7303
+    DOSIMETRY = 7303
     MODEL_VERSION = 7304
 
     def try_hold(self, key: int) -> bool:

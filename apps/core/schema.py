@@ -3,8 +3,11 @@
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
+
+CSV = {(200, "text/csv"): OpenApiTypes.STR}
 
 ErrorSerializer = type(
     "ErrorSerializer",

@@ -1,4 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api: list[URLPattern] = []
-pages: list[URLPattern] = []
+from apps.core.api import routes
+from apps.jobs import views
+from apps.jobs.api import JobViewSet
+
+api = routes({"jobs": JobViewSet})
+pages = [path("jobs/", views.jobs, name="jobs"), path("healthz", views.health, name="health")]

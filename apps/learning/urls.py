@@ -1,4 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api: list[URLPattern] = []
-pages: list[URLPattern] = []
+from apps.core.api import routes
+from apps.learning import views
+from apps.learning.api import TrainedModelViewSet
+
+api = routes({"models": TrainedModelViewSet})
+pages = [path("models/", views.models, name="models")]

@@ -1,4 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api: list[URLPattern] = []
-pages: list[URLPattern] = []
+from apps.core.api import routes
+from apps.uploads import views
+from apps.uploads.api import UploadViewSet
+
+api = routes({"uploads": UploadViewSet})
+pages = [path("uploads/<int:pk>/", views.upload, name="upload")]

@@ -1,5 +1,6 @@
 """Tags that every page may use."""
 
+from datetime import datetime
 from typing import Any
 
 from django import template
@@ -32,9 +33,14 @@ def notice() -> str:
     return NOTICE
 
 
+@register.filter(expects_localtime=True)
+def local_input(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%S}" if moment else ""
+
+
 @register.filter
-def percent(share: float | None, digits: int = 1) -> str:
-    return "–" if share is None else f"{share:.{digits}%}"
+def percent(share: float | str | None, digits: int = 1) -> str:
+    return "–" if share is None or isinstance(share, str) else f"{share:.{digits}%}"
 
 
 @register.filter

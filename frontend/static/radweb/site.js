@@ -28,3 +28,9 @@ document.addEventListener("htmx:beforeSwap", (event) => {
     location.reload();
   }
 });
+
+if (document.querySelector("[data-reload-when-still]")) {
+  document.addEventListener("htmx:afterRequest", () => {
+    if (!document.querySelector("[data-reload-when-still]")) location.reload();
+  });
+}

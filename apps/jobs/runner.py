@@ -1,0 +1,48 @@
+"""Runs a job, once, however many messages name it."""
+
+import logging
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models.functions import Now
+
+from apps.core.errors import Conflict, InputError
+from apps.core.locks import Lock
+from apps.jobs.kinds import KINDS, Cancelled, Progress
+from apps.jobs.models import Job, JobState
+
+logger = logging.getLogger(__name__)
+
+
+def failure(code: str, detail: str, needs: list[str] | None = None) -> dict[str, Any]:
+    return {"state": JobState.FAILED, "error": {"code": code, "detail": detail, "needs": needs or []}}
+
+
+def run(job_id: int) -> None:
+    try:
+        if not Lock.JOB.try_hold(job_id):
+            return
+        row = Job.objects.filter(pk=job_id)
+        if row.filter(state=JobState.QUEUED).update(state=JobState.RUNNING, started_at=Now()):
+            row.update(**_outcome(row.get()), finished_at=Now())
+        Lock.JOB.release(job_id)
+    except (OperationalError, InterfaceError):
+        logger.exception("The database failed during job %s, which is left to the sweeper.", job_id)
+        connection.close()
+
+
+def _outcome(job: Job) -> dict[str, Any]:
+    try:
+        summary = KINDS[job.kind].work(Progress(job.pk), **job.arguments)
+    except (OperationalError, InterfaceError):
+        raise
+    except Cancelled:
+        return {"state": JobState.CANCELLED}
+    except InputError as error:
+        return failure("refused", str(error), error.needs)
+    except Conflict as error:
+        return failure("refused", str(error))
+    except Exception as error:
+        logger.exception("Job %s crashed.", job.pk)
+        return failure("crashed", f"radweb failed ({type(error).__name__}); the worker's log says where.")
+    return {"state": JobState.SUCCEEDED, "progress": 1, "message": summary}

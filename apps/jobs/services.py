@@ -1,0 +1,64 @@
+import logging
+from functools import partial
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+from django.utils import timezone
+
+from apps.accounts import audit
+from apps.accounts.models import Role, User
+from apps.core.errors import Conflict
+from apps.jobs.kinds import KINDS
+from apps.jobs.models import Job, JobState
+
+logger = logging.getLogger(__name__)
+
+
+def enqueue(user: User, team_id: int, kind: str, *, title: str, page: str, **arguments: Any) -> Job:
+    job = Job.objects.create(created_by=user, team_id=team_id, kind=kind, title=title, page=page, arguments=arguments)
+    announce(job)
+    return job
+
+
+def announce(job: Job) -> None:
+    transaction.on_commit(partial(_wake_worker, job.pk, KINDS[job.kind].queue.value))
+
+
+def _wake_worker(job_id: int, queue: str) -> None:
+    try:
+        current_app.send_task("apps.jobs.tasks.run_job", [job_id], queue=queue, retry=False)
+    except Exception:
+        logger.warning("The broker took no message for job %s; the sweeper will send it again.", job_id, exc_info=True)
+
+
+@transaction.atomic
+def cancel(user: User, job: Job) -> Job:
+    job = _lock_for(user, job)
+    if not job.is_unfinished:
+        raise Conflict(f"This job has already ended: it {job.state}.")
+    job.cancel_requested = True
+    if job.state == JobState.QUEUED:
+        job.state, job.finished_at = JobState.CANCELLED, timezone.now()
+    job.save()
+    audit.record(user, "cancelled", job, job.team_id)
+    return job
+
+
+@transaction.atomic
+def retry(user: User, job: Job) -> Job:
+    job = _lock_for(user, job)
+    if not job.can_be_retried:
+        raise Conflict("Only a failed or cancelled job can be tried again.")
+    job.state, job.progress, job.message, job.error = JobState.QUEUED, 0, "", None
+    job.cancel_requested, job.interruptions = False, 0
+    job.announced_at, job.started_at, job.finished_at = timezone.now(), None, None
+    job.save()
+    announce(job)
+    audit.record(user, "retried", job, job.team_id)
+    return job
+
+
+def _lock_for(user: User, job: Job) -> Job:
+    user.require((*KINDS[job.kind].roles, Role.ADMINISTRATOR), job.team_id)
+    return Job.objects.select_for_update().get(pk=job.pk)

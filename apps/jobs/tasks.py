@@ -1,0 +1,19 @@
+from threading import Thread
+from typing import Any
+
+from celery import shared_task
+from celery.signals import worker_ready
+
+from apps.jobs import runner, workers
+from apps.jobs.models import Queue
+
+
+@shared_task
+def run_job(job_id: int) -> None:
+    runner.run(job_id)
+
+
+@worker_ready.connect
+def start_watch(sender: Any, **_: Any) -> None:
+    queues = [queue for queue in Queue if queue.value in sender.app.amqp.queues.consume_from]
+    Thread(target=workers.keep_watch, args=(sender.hostname, queues), daemon=True).start()

@@ -1,0 +1,54 @@
+from django.db import models
+from django.urls import reverse
+
+from apps.triage.models.casualties import LONGEST_TAG, Casualty, Incident, IncidentScoped
+from apps.triage.models.instruments import Calibration, Instrument
+from apps.triage.science.vocabulary import Label
+from apps.uploads.models import Upload
+
+LABELS = [(Label.VALID.value, "Valid"), (Label.NO_SIGNAL.value, "No signal"), (Label.DISTURBED.value, "Disturbed")]
+
+
+class ScanUpload(Upload):
+    incident = models.ForeignKey(Incident, models.PROTECT, related_name="uploads")
+    instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="uploads")
+    casualty_tag = models.CharField(max_length=LONGEST_TAG, blank=True)
+    field_unit = models.CharField(max_length=2, blank=True)
+    frequency_ghz = models.FloatField(null=True)
+
+    class Meta:
+        verbose_name = "upload"
+
+
+class ScanQuerySet(IncidentScoped["Scan"]):
+    incident_path = "casualty__incident"
+
+
+class Scan(models.Model):
+    """One sweep. Its spectrum stays in the uploaded archive; the row holds what a result is computed from."""
+
+    casualty = models.ForeignKey(Casualty, models.CASCADE, db_index=False, related_name="scans")
+    # Checking these two references for each row would cost as much as reading the scan. Both are protected.
+    upload = models.ForeignKey(ScanUpload, models.PROTECT, db_constraint=False, related_name="scans")
+    calibration = models.ForeignKey(
+        Calibration, models.PROTECT, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
+    file = models.TextField()
+    trace = models.IntegerField()
+    source = models.BinaryField(help_text="Where its files lie in the stored archives.")
+    digest = models.BinaryField(help_text="Of the intensities, so a renamed copy is the same scan.")
+    measured_at = models.DateTimeField(help_text="By the spectrometer's clock, or else the time of the upload.")
+    label = models.CharField(max_length=10, choices=LABELS, blank=True, help_text="Empty while it can get no dose.")
+    reason = models.TextField(blank=True)
+    features = models.BinaryField(null=True)
+
+    objects = ScanQuerySet.as_manager()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["casualty", "digest"], name="a_scan_counts_once"),)
+
+    def __str__(self) -> str:
+        return f"{self.file}, trace {self.trace}" if self.trace else self.file
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('casualty', args=[self.casualty_id])}?scan={self.pk}#scan"

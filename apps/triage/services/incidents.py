@@ -1,0 +1,113 @@
+"""What a team does in an incident."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+
+from apps.accounts import audit
+from apps.accounts.models import Role, Team, User
+from apps.accounts.scoping import owning_team
+from apps.core.errors import Conflict, InputError
+from apps.jobs.models import Job
+from apps.jobs.services import enqueue
+from apps.triage.models import Casualty, Incident, Instrument, ScanUpload
+from apps.triage.services import results
+from apps.triage.services.measuring import hold_inputs_still
+from apps.uploads import services as uploads
+
+OPENERS = tuple(Role)
+LEADERS = (Role.ADMINISTRATOR, Role.PHYSICIST, Role.CLINICIAN)
+UPLOADERS = (Role.OPERATOR, Role.PHYSICIST)
+REGISTRARS = (Role.OPERATOR, Role.PHYSICIST, Role.CLINICIAN)
+
+
+@transaction.atomic
+def create_incident(user: User, team: Team | None = None, **fields: Any) -> Incident:
+    incident = Incident.objects.create(team=owning_team(user, team, OPENERS), **fields)
+    audit.record(user, "created", incident, incident.team_id)
+    return incident
+
+
+@transaction.atomic
+def change_incident(
+    user: User, incident: Incident, opened_to: Sequence[Team] | None = None, **changes: Any
+) -> Job | None:
+    """Returns the job that decides everyone again, if the threshold has changed."""
+    user.require(LEADERS, incident.team_id)
+    if opened_to is not None:
+        user.require([Role.ADMINISTRATOR], incident.team_id)
+        incident.opened_to.set(opened_to)
+        audit.record(user, "opened", incident, incident.team_id, teams=[team.pk for team in opened_to])
+    old_threshold = incident.threshold_gy
+    vars(incident).update(changes)
+    incident.save(update_fields=list(changes))
+    audit.record(user, "changed", incident, incident.team_id, threshold_gy=incident.threshold_gy)
+    if incident.threshold_gy == old_threshold:
+        return None
+    title, page = f"Apply the new threshold to {incident}", incident.get_absolute_url()
+    return enqueue(user, incident.team_id, "triage.rethreshold", title=title, page=page, incident_id=incident.pk)
+
+
+@transaction.atomic
+def upload_scans(
+    user: User,
+    incident: Incident,
+    instrument: Instrument,
+    files: Sequence[Any],
+    paths: Sequence[str] = (),
+    *,
+    casualty: str = "",
+    simulated: bool = False,
+    **choices: Any,
+) -> ScanUpload:
+    user.require(UPLOADERS, *incident.team_ids())
+    if (simulated or instrument.simulated) and not incident.simulated:
+        raise InputError(
+            "Simulated scans and instruments belong in a drill, and this incident is real.", ["instrument"]
+        )
+    senders = user.team_ids(*UPLOADERS).intersection(incident.team_ids())
+    upload = ScanUpload(
+        team_id=next(team for team in (instrument.team_id, *incident.team_ids()) if team in senders),
+        created_by=user,
+        simulated=incident.simulated,
+        incident=incident,
+        instrument=instrument,
+        casualty_tag=casualty,
+        **choices,
+    )
+    uploads.store(upload, files, paths)
+    title, page = f"Read scans for {incident}", incident.get_absolute_url()
+    upload.job = enqueue(user, upload.team_id, "triage.ingest", title=title, page=page, upload_id=upload.pk)
+    upload.save(update_fields=["job"])
+    return upload
+
+
+@transaction.atomic
+def register_casualty(user: User, incident: Incident, tag: str, **details: Any) -> Casualty:
+    user.require(REGISTRARS, *incident.team_ids())
+    hold_inputs_still()
+    casualty, created = Casualty.objects.get_or_create(incident=incident, tag=tag, defaults=details)
+    if not created:
+        raise Conflict(f"This incident already has a casualty with that tag (id {casualty.pk}).")
+    results.reassess([casualty], "Registered")
+    audit.record(user, "created", casualty, incident.team_id)
+    return casualty
+
+
+@transaction.atomic
+def change_casualty(user: User, casualty: Casualty, **changes: Any) -> Casualty:
+    incident = casualty.incident
+    user.require(REGISTRARS, *incident.team_ids())
+    hold_inputs_still()
+    [casualty] = results.lock(Casualty.objects.filter(pk=casualty.pk))
+    changes = {name: value for name, value in changes.items() if getattr(casualty, name) != value}
+    if "patient" in changes and casualty.patient and casualty.patient.team_id not in user.team_ids():
+        raise Conflict("Another team has linked this casualty to one of its patients.")
+    if changes:
+        for name, value in changes.items():
+            setattr(casualty, name, value)
+        casualty.save()
+        results.reassess([casualty], f"Details changed by {user}"[:100])
+        audit.record(user, "changed", casualty, incident.team_id, fields=sorted(changes))
+    return casualty

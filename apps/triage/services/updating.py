@@ -1,0 +1,63 @@
+"""Brings results up to date after a calibration or a threshold has changed."""
+
+from collections.abc import Callable, Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
+
+from apps.jobs.kinds import Progress
+from apps.triage.models import Casualty, Scan
+from apps.triage.services import results
+from apps.triage.services.measuring import Measurement, Schedule, await_stale_writers, hold_inputs_still
+from apps.triage.services.recordings import spectra_of
+
+PEOPLE_PER_BATCH = 50
+MEASURED_FIELDS = [name.removesuffix("_id") for name in Measurement._fields]
+
+
+def apply_threshold(incident_id: int, progress: Progress) -> str:
+    return _update(Casualty.objects.filter(incident=incident_id), "Threshold changed", progress)
+
+
+def apply_calibrations(instrument_id: int, progress: Progress) -> str:
+    scans = Scan.objects.filter(upload__instrument=instrument_id)
+
+    def remeasure(casualties: Sequence[Casualty]) -> None:
+        for simulated in (False, True):
+            of_kind = scans.filter(casualty__in=casualties, casualty__incident__simulated=simulated)
+            _remeasure(of_kind, Schedule(instrument_id, simulated))
+
+    return _update(Casualty.objects.filter(pk__in=scans.values("casualty")), "Calibration changed", progress, remeasure)
+
+
+def _update(
+    affected: QuerySet[Casualty],
+    cause: str,
+    progress: Progress,
+    prepare: Callable[[Sequence[Casualty]], None] | None = None,
+) -> str:
+    await_stale_writers()
+    ids = list(affected.order_by("pk").values_list("pk", flat=True))
+    changed = 0
+    for start in range(0, len(ids), PEOPLE_PER_BATCH):
+        progress(start / len(ids), f"{start:,} of {len(ids):,} people")
+        with transaction.atomic():
+            hold_inputs_still()
+            casualties = results.lock(Casualty.objects.filter(pk__in=ids[start : start + PEOPLE_PER_BATCH]))
+            if prepare:
+                prepare(casualties)
+            changed += results.reassess(casualties, cause)
+    return f"{changed:,} result{pluralize(changed)} changed."
+
+
+def _remeasure(scans: QuerySet[Scan], schedule: Schedule) -> None:
+    stale = [
+        scan
+        for scan in scans.prefetch_related("upload")
+        if scan.calibration_id not in [first.pk for first in schedule.choices(scan.measured_at)[:1]]
+    ]
+    measurements = schedule.measure(spectra_of(stale), [scan.measured_at for scan in stale])
+    for scan, measurement in zip(stale, measurements, strict=True):
+        vars(scan).update(measurement._asdict())
+    Scan.objects.bulk_create(stale, update_conflicts=True, unique_fields=["id"], update_fields=MEASURED_FIELDS)

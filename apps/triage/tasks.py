@@ -1,0 +1,33 @@
+from apps.jobs.kinds import Progress, job
+from apps.jobs.models import Queue
+from apps.learning.services import TRAINERS
+from apps.triage.models import Calibration, ScanUpload
+from apps.triage.services import ingest, updating
+from apps.triage.services.incidents import LEADERS, UPLOADERS
+from apps.uploads.models import Upload
+
+
+@job("triage.ingest", Queue.TRIAGE, UPLOADERS)
+def read_upload(progress: Progress, upload_id: int) -> str:
+    return ingest.ingest(ScanUpload.objects.select_related("incident").get(pk=upload_id), progress)
+
+
+@job("triage.remeasure", Queue.TRIAGE, TRAINERS)
+def remeasure(progress: Progress, instrument_id: int) -> str:
+    return updating.apply_calibrations(instrument_id, progress)
+
+
+@job("triage.rethreshold", Queue.TRIAGE, LEADERS)
+def rethreshold(progress: Progress, incident_id: int) -> str:
+    return updating.apply_threshold(incident_id, progress)
+
+
+@job("triage.calibrate", Queue.TRAINING, TRAINERS)
+def calibrate(progress: Progress, model_id: int) -> str:
+    # Imported here so that only the training worker loads torch.
+    from apps.triage.services.training import train
+
+    calibration = Calibration.objects.get(pk=model_id)
+    if calibration.is_trained:
+        return "Already trained."
+    return train(calibration, Upload.objects.get(pk=calibration.upload_id), progress)

@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from apps.accounts.scoping import user_of, visible, visible_or_404
+from apps.core.paging import page_of
+from apps.patients.models import Patient
+from apps.triage.models import Calibration, Casualty
+from apps.triage.science.vocabulary import Label
+from apps.triage.services.incidents import REGISTRARS
+from apps.triage.services.measuring import dosimeter_of
+from apps.triage.services.recordings import spectra_of
+from apps.triage.views import plots
+
+MOST_SCANS_IN_AVERAGE = 500
+MOST_PATIENTS_OFFERED = 30
+
+
+@require_safe
+def casualty(request: HttpRequest, pk: int) -> HttpResponse:
+    casualty = visible_or_404(request, Casualty, pk)
+    scans = casualty.scans.prefetch_related("upload").order_by("measured_at", "pk")
+    page = page_of(request, scans, 100)
+    shown = next((scan for scan in page if str(scan.pk) == request.GET.get("scan")), page[0] if page else None)
+    context = {
+        "casualty": casualty,
+        "incident": casualty.incident,
+        "simulated": casualty.incident.simulated,
+        "patient": visible(request, Patient).filter(pk=casualty.patient_id).first(),
+        "page": page,
+        "shown": shown,
+        "shown_plot": shown and plots.recorded(spectra_of([shown])[0]),
+        "averages": _averages(casualty),
+        "history": casualty.results.order_by("-pk")[:100],
+        "may_change": user_of(request).holds(REGISTRARS, *casualty.incident.team_ids()),
+        "team_ids": user_of(request).team_ids(),
+        "found_patients": _found_patients(request),
+    }
+    return render(request, "triage/casualty.html", context)
+
+
+def _averages(casualty: Casualty) -> list[dict[str, Any]]:
+    averages = []
+    for calibration in Calibration.objects.filter(pk__in=casualty.calibrations).defer("metrics").order_by("pk"):
+        valid = casualty.scans.filter(calibration=calibration, label=Label.VALID.value).prefetch_related("upload")
+        if spectra := spectra_of(list(valid.order_by("-pk")[:MOST_SCANS_IN_AVERAGE])):
+            figure = plots.average_with_fit(dosimeter_of(calibration).average_and_fit(spectra))
+            averages.append({"calibration": calibration, "scans": len(spectra), "figure": figure})
+    return averages
+
+
+def _found_patients(request: HttpRequest) -> list[Patient]:
+    text = request.GET.get("patient", "").strip()
+    return list(Patient.objects.visible_to(user_of(request)).search(text)[:MOST_PATIENTS_OFFERED]) if text else []

@@ -1,0 +1,69 @@
+from django.db import models
+from django.urls import reverse
+
+from apps.accounts.models import Team, TeamScoped, User
+from apps.jobs.models import Job
+
+
+class Blob(models.Model):
+    """Stored bytes, once for each content. Users reach them only through the rows that refer to them."""
+
+    sha256 = models.CharField(max_length=64, unique=True)
+    size = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return self.sha256
+
+
+class Chunk(models.Model):
+    pk = models.CompositePrimaryKey("blob", "position")
+    blob = models.ForeignKey(Blob, models.CASCADE, db_index=False, related_name="+")
+    position = models.IntegerField()
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"chunk {self.position} of blob {self.blob_id}"
+
+
+class Upload(models.Model):
+    """What one request brought. Each app adds its own fields in a subclass."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="+")
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    simulated = models.BooleanField(default=False)
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+
+    objects = TeamScoped["Upload"].as_manager()
+
+    def __str__(self) -> str:
+        return f"Upload {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.pk])
+
+
+class Archive(models.Model):
+    """A ZIP as it was received, or the loose files of an upload packed unchanged into one."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="archives")
+    name = models.TextField()
+    blob = models.ForeignKey(Blob, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Rejection(models.Model):
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="rejected")
+    file = models.TextField()
+    reason = models.TextField()
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.reason}"

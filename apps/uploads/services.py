@@ -1,0 +1,41 @@
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import transaction
+
+from apps.accounts import audit
+from apps.core.errors import InputError
+from apps.uploads import blobs
+from apps.uploads.models import Archive, Rejection, Upload
+
+LOOSE_FILES = "files.zip"
+
+
+@transaction.atomic
+def store(upload: Upload, files: Sequence[Any], paths: Sequence[str] = ()) -> None:
+    """Saves a new upload with its files. `paths` gives each its folder, which a file's own name cannot hold."""
+    if paths and len(paths) != len(files):
+        raise InputError(f"There are {len(files)} files but {len(paths)} paths.", needs=["paths"])
+    upload.save()
+    loose = []
+    for path, file in zip(paths or [file.name for file in files], files, strict=True):
+        if path.lower().endswith(".zip"):
+            Archive.objects.create(upload=upload, name=path, blob=blobs.store(file, getattr(file, "sha256", None)))
+        else:
+            loose.append((path, file))
+    if loose:
+        with tempfile.TemporaryFile() as packed:
+            with zipfile.ZipFile(packed, "w") as archive:
+                for path, file in loose:
+                    with archive.open(zipfile.ZipInfo(path), "w", force_zip64=file.size > 2**30) as member:
+                        shutil.copyfileobj(file, member, blobs.CHUNK_BYTES)
+            Archive.objects.create(upload=upload, name=LOOSE_FILES, blob=blobs.store(packed))
+    audit.record(upload.created_by, "uploaded", upload, upload.team_id, files=len(files))
+
+
+def reject(upload: Upload, rejections: Iterable[tuple[str, str]]) -> None:
+    rows = (Rejection(upload_id=upload.pk, file=file, reason=reason.replace("\0", "")) for file, reason in rejections)
+    Rejection.objects.bulk_create(rows, batch_size=5000)
