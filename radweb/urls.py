@@ -13,7 +13,7 @@ APPS = [accounts, jobs, uploads, learning, patients, triage]
 
 api = [
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="schema", http_method_names=["get"]), name="api-docs"),
     *(route for app in APPS for route in app.api),
 ]
 

@@ -8,7 +8,7 @@ from apps.accounts.scoping import user_of
 
 
 def roles_field() -> serializers.ListField:
-    refusal = {"empty": "Choose at least one role."}
+    refusal: dict[str, Any] = {"empty": "Choose at least one role."}
     return serializers.ListField(child=serializers.ChoiceField(Role.choices), allow_empty=False, error_messages=refusal)
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 import django_filters
@@ -40,9 +41,9 @@ class PatientSerializer(serializers.ModelSerializer[Patient]):
             "updated_at",
         )
 
-    def get_unique_together_constraints(self, model: Any) -> list[Any]:
+    def get_unique_together_constraints(self, model: Any) -> Iterator[Any]:
         """The service checks the key, once it knows the team."""
-        return []
+        return iter(())
 
 
 class PatientFilter(django_filters.FilterSet):

@@ -15,6 +15,9 @@ def test_a_new_user_is_added_locked_out_and_let_in_again(
 ):
     expected_statuses.add(429)
     running_radweb.command("adduser", "clinician-b", "--team", "Ward B", "--role", "clinician")
+    # Not as admin, whom the other tests expect to be in one team.
+    printed = running_radweb.command("adduser", "administrator-c", "--team", "Ward C", "--role", "administrator")
+    sign_in(page, "administrator-c", printed.split()[-1])
     follow(page, "Teams")
     screenshot("teams")
     page.get_by_label("Name").fill("Ward A")

@@ -1,0 +1,73 @@
+"""A row of each kind that a route can name."""
+
+import io
+import zipfile
+
+import pytest
+from django.utils import timezone
+
+from apps.accounts.models import Role, User
+from apps.accounts.services import enrolment, tokens
+from apps.jobs.models import Job
+from apps.patients.services import create_patient
+from apps.triage.models import METHODS, Calibration, Casualty, Incident, Instrument, Scan, ScanUpload
+from apps.triage.services.recordings import unpack
+from apps.uploads import blobs
+
+# Every name that a sample holds contains this, so that a leak can be found in any answer.
+PRIVATE = "private-sample"
+
+
+@pytest.fixture
+def one_of_everything(team):
+    """Rows of `team`, by the part of an address that comes before their id. `members` holds every role."""
+    team.name = f"{PRIVATE} team"
+    team.save()
+    user = User.objects.create_user(f"{PRIVATE}-user")
+    enrolment.assign_roles(None, team, user, Role.values)
+    owned = {"team": team, "created_by": user}
+
+    patient = create_patient(user, identifier=f"{PRIVATE}-id", family_name=f"{PRIVATE} name")
+    job = Job.objects.create(**owned, kind="triage.remeasure", title=f"{PRIVATE} job", page="/jobs/")
+    instrument = Instrument.objects.create(team=team, name=f"{PRIVATE} instrument")
+    calibration = Calibration.objects.create(
+        **owned, instrument=instrument, job=job, kind="calibration", name=PRIVATE, version=1, method=METHODS[0][0]
+    )
+    incident = Incident.objects.create(team=team, name=f"{PRIVATE} incident")
+    casualty = Casualty.objects.create(incident=incident, tag=f"{PRIVATE}-tag", patient=patient)
+    upload = ScanUpload.objects.create(
+        **owned, job=job, incident=incident, instrument=instrument, casualty_tag=casualty.tag, field_unit="mT"
+    )
+    archive = upload.archives.create(name=f"{PRIVATE}.zip", blob=blobs.store(_zipped_sweep()))
+    [recording] = unpack(upload, casualty.tag).recordings[casualty.tag]
+    scan = Scan.objects.create(
+        casualty=casualty,
+        upload=upload,
+        file=recording.main.path,
+        trace=0,
+        source=recording.source(),
+        digest=b"sample",
+        measured_at=timezone.now(),
+    )
+    return {
+        "archives": archive,
+        "calibrations": calibration,
+        "casualties": casualty,
+        "incidents": incident,
+        "instruments": instrument,
+        "jobs": job,
+        "members": user,
+        "models": calibration,
+        "patients": patient,
+        "scans": scan,
+        "teams": team,
+        "tokens": tokens.create_token(user, f"{PRIVATE} token")[0],
+        "uploads": upload,
+    }
+
+
+def _zipped_sweep():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(f"{PRIVATE}.csv", "".join(f"{330 + step / 50:.2f},{step % 7}\n" for step in range(256)))
+    return packed
