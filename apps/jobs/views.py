@@ -31,4 +31,7 @@ def health(request: HttpRequest) -> HttpResponse:
         missing = [f"{queue} worker" for queue in unserved_queues()]
     except Error:
         missing = ["database"]
-    return JsonResponse({"healthy": not missing, "missing": missing}, status=503 if missing else 200)
+    response = JsonResponse({"healthy": not missing, "missing": missing}, status=503 if missing else 200)
+    # Django logs each 5xx as an error, and a probe during start-up is none.
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response

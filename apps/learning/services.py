@@ -18,7 +18,6 @@ from apps.jobs.models import Job
 from apps.jobs.services import enqueue
 from apps.learning.models import ModelState, TrainedModel
 from apps.uploads import blobs
-from apps.uploads.models import Upload
 
 TRAINERS = (Role.PHYSICIST,)
 
@@ -34,7 +33,9 @@ def start_training(model: TrainedModel, job_kind: str) -> None:
     page = reverse(model.kind, args=[model.pk])
     model.job = enqueue(model.created_by, model.team_id, job_kind, title=f"Train {model}", page=page, model_id=model.pk)
     model.save(update_fields=["job"])
-    Upload.objects.filter(pk=model.upload_id).update(job=model.job)
+    if model.upload:
+        model.upload.job = model.job
+        model.upload.save(update_fields=["job"])
     audit.record(model.created_by, "created", model, model.team_id)
 
 

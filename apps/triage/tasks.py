@@ -4,7 +4,6 @@ from apps.learning.services import TRAINERS
 from apps.triage.models import Calibration, ScanUpload
 from apps.triage.services import ingest, updating
 from apps.triage.services.incidents import LEADERS, UPLOADERS
-from apps.uploads.models import Upload
 
 
 @job("triage.ingest", Queue.TRIAGE, UPLOADERS)
@@ -30,4 +29,4 @@ def calibrate(progress: Progress, model_id: int) -> str:
     calibration = Calibration.objects.get(pk=model_id)
     if calibration.is_trained:
         return "Already trained."
-    return train(calibration, Upload.objects.get(pk=calibration.upload_id), progress)
+    return train(calibration, progress)

@@ -41,7 +41,9 @@ class SpoolingHandler(FileUploadHandler):
     def spool(self) -> IO[bytes]:
         return tempfile.TemporaryFile()
 
-    def handle_raw_input(self, input_data: Any, meta: Any, content_length: int, *args: Any, **kwargs: Any) -> None:
+    def handle_raw_input(
+        self, input_data: Any, META: Any, content_length: int, boundary: str, encoding: Any = None
+    ) -> None:
         if content_length > settings.UPLOAD_MAX_BYTES:
             raise RequestDataTooBig(f"One upload may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB.")
 

@@ -1,5 +1,7 @@
 """Trains a calibration from its uploaded teeth."""
 
+from typing import cast
+
 from django.utils import timezone
 
 from apps.core.errors import InputError
@@ -15,7 +17,8 @@ from apps.uploads.models import Upload
 from apps.uploads.services import reject
 
 
-def train(calibration: Calibration, upload: Upload, progress: Progress) -> str:
+def train(calibration: Calibration, progress: Progress) -> str:
+    upload = cast(Upload, calibration.upload)
     delivery = unpack(upload)
     try:
         teeth = _teeth(delivery, calibration)

@@ -28,7 +28,7 @@ def casualty(request: HttpRequest, pk: int) -> HttpResponse:
         "casualty": casualty,
         "incident": casualty.incident,
         "simulated": casualty.incident.simulated,
-        "patient": visible(request, Patient).filter(pk=casualty.patient_id).first(),
+        "patient": casualty.patient_id and visible(request, Patient).filter(pk=casualty.patient_id).first(),
         "page": page,
         "shown": shown,
         "shown_plot": shown and plots.recorded(spectra_of([shown])[0]),

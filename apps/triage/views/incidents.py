@@ -40,8 +40,8 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         .order_by()
     )
     own_uploads = incident.uploads.filter(team__in=user.team_ids()).select_related("job", "created_by")
-    own_uploads = own_uploads.annotate(has_rejections=Exists(Rejection.objects.filter(upload=OuterRef("pk"))))
-    uploads = list(own_uploads.order_by("-pk")[:RECENT_UPLOADS])
+    has_rejections = Exists(Rejection.objects.filter(upload=OuterRef("pk")))
+    uploads = list(own_uploads.annotate(has_rejections=has_rejections).order_by("-pk")[:RECENT_UPLOADS])
     jobs = [(upload.job.state, upload.job.message) for upload in uploads if upload.job]
     version = hashlib.sha256(repr((sorted(census), jobs)).encode()).hexdigest()[:12]
     if request.headers.get("HX-Request") and request.GET.get("seen") == version:

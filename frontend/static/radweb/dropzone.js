@@ -26,16 +26,15 @@ export function watchDropzone(zone) {
     chosen.set(zone, files);
     const megabytes = (files.reduce((sum, { file }) => sum + file.size, 0) / 1e6).toFixed(1);
     status.value = `${files.length === 1 ? files[0].path : `${files.length} files`}, ${megabytes} MB`;
-    zone.dispatchEvent(new CustomEvent("chosen", { bubbles: true }));
   }
 
-  zone.addEventListener("change", ({ target }) => {
-    choose([...target.files].map((file) => ({ file, path: file.webkitRelativePath || file.name })));
-  });
-  zone.closest("form").addEventListener("reset", () => {
-    chosen.delete(zone);
-    status.value = "Nothing chosen yet.";
-  });
+  function takeFrom(input) {
+    if (input.files.length) choose([...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name })));
+  }
+
+  zone.addEventListener("change", ({ target }) => takeFrom(target));
+  // Over a slow link, files may have been chosen before this script arrived.
+  zone.querySelectorAll("input").forEach(takeFrom);
   // The whole page takes the drop: a near miss would otherwise open the file and leave the page.
   document.addEventListener("dragover", (event) => {
     event.preventDefault();

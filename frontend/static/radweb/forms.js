@@ -68,6 +68,7 @@ export async function submitToApi(form, button) {
   form.querySelectorAll("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
   const values = valuesOf(form, method === "PATCH");
   const files = filesOf(form);
+  if (!files.length && form.querySelector(".dropzone")) return showRefusal(form, { detail: "Choose the files first." });
   const progress = element("progress", "", { ariaLabel: "Sending" });
   if (files.length) form.append(progress);
   if (button) button.disabled = true;
@@ -78,7 +79,11 @@ export async function submitToApi(form, button) {
     });
     if (button?.dataset.also) await send("POST", button.dataset.also, {});
     if (then) location.assign(then.replace("{id}", answer?.id));
-    else location.reload();
+    else {
+      // Firefox would refill the form after the reload, and the next scans would go under the last tag.
+      form.reset();
+      location.reload();
+    }
   } catch (refusal) {
     showRefusal(form, refusal);
     progress.remove();
