@@ -9,10 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from apps.learning.science.genetic import BREATHING_OPERATORS, EPR_OPERATORS
 from apps.triage.science.calibrate import calibrate
 from apps.triage.science.decision import Assessment, assess
 from apps.triage.science.dosimeter import Dosimeter
-from apps.triage.science.simulator import INSTRUMENTS, NO_MARKER, incident_sittings
+from apps.triage.science.paper import on_g_axis
+from apps.triage.science.simulator import INSTRUMENTS, NO_MARKER, draw_person, incident_sittings, simulate_sitting
+from apps.triage.science.training.dataset import assemble
+from apps.triage.science.training.paper import RECIPE, common_g_edges, learn_paper
+from apps.triage.science.training.report import dose_figures
 from apps.triage.science.vocabulary import Decision, Method
 from tests.triage.science.support import CONDITIONS, Case, outside_instrument, simulated_teeth, triage, valid_features
 
@@ -78,6 +83,12 @@ def shifted(cases, shift_mt):
         yield replace(case, spectra=[replace(spectrum, field_mt=field_mt) for spectrum in case.spectra])
 
 
+def half_seated(instrument, cases, seed):
+    rng = np.random.default_rng(seed)
+    for case in cases:
+        yield Case.of(simulate_sitting(instrument, draw_person(case.dose_gy, rng, seating=0.5), rng))
+
+
 def best_microseconds(work, count):
     def seconds():
         start = time.process_time()
@@ -115,6 +126,32 @@ def timed_calibration(name, teeth, seed):
     return calibrated.arrays
 
 
+def compare_starting_weights(first_seed):
+    """The paper's network on 33 new teeth, from evolved and from random weights."""
+    starts = {"EPR operators": EPR_OPERATORS, "Breathing operators": BREATHING_OPERATORS, "Random": None}
+    errors = defaultdict(list)
+    for seed, instrument in enumerate(INSTRUMENTS * 2, first_seed):
+        training, unseen = (assemble(simulated_teeth(instrument, seed + offset, 33, 40)) for offset in (0, 1000))
+        unseen.size *= unseen.volumes.reference_mm3 / training.volumes.reference_mm3
+        g_edges = common_g_edges(training)
+        taught, tested = (
+            np.concatenate([on_g_axis(block, g_edges, block.gain) for block in dataset.blocks])
+            for dataset in (training, unseen)
+        )
+        for name, operators in starts.items():
+            paper = learn_paper(training, g_edges, taught, training.trusted, seed, replace(RECIPE, operators=operators))
+            preactivations, signal_gy = paper.read(tested)[1], np.zeros(len(tested))
+            for rows in unseen.valid_by_tooth().values():
+                signal_gy[rows] = paper.scan_doses(preactivations[rows])
+            errors[name].append(dose_figures(unseen, signal_gy)["mean_relative_error"])
+    for name, values in errors.items():
+        change = 100 * (np.array(values) - errors["Random"])
+        print(
+            f"{name}: relative error {np.mean(values):.1%} over {len(values)} seeds;",
+            f"against random {change.mean():+.2f} +/- {change.std(ddof=1) / len(change) ** 0.5:.2f} points",
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=600, help="for each instrument")
@@ -134,6 +171,7 @@ def main():
         rows["Template fit, shifted 0.2 mT"] += run(default, shifted(cases, 0.2))
         rows["Paper's pipeline, shifted 0.2 mT"] += run(paper, shifted(cases, 0.2))
         rows["Template fit, no volumes"] += run(default, [replace(case, volume_mm3=None) for case in cases])
+        rows["Template fit, half-seated"] += run(default, half_seated(instrument, cases, seed))
         if instrument is INSTRUMENTS[0]:
             print_speed(arrays, cases)
 
@@ -143,6 +181,7 @@ def main():
         arrays = timed_calibration("second instrument", teeth, options.seed)
         rows["Second instrument, template fit"] = run(Dosimeter(arrays), cases)
         rows["Second instrument, paper's pipeline"] = run(Dosimeter(arrays, Method.PAPER), cases)
+    compare_starting_weights(options.seed)
     print_table(rows)
 
 

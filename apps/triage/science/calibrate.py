@@ -13,13 +13,13 @@ from apps.triage.science.paper import on_g_axis
 from apps.triage.science.screening import Screen
 from apps.triage.science.template import RADIATION, Fit, Template
 from apps.triage.science.training.baseline import peak_to_peak_signal
-from apps.triage.science.training.dataset import Dataset, Tooth, assemble
+from apps.triage.science.training.dataset import Dataset, Tooth, assemble, require_enough
 from apps.triage.science.training.paper import common_g_edges, learn_paper
 from apps.triage.science.training.report import dose_figures, method_figures, settings_figures
 from apps.triage.science.training.screening import learn_screen
 from apps.triage.science.training.template import Window, find_window, fit_all, learn_template
 from apps.triage.science.training.uncertainty import learn_errors
-from apps.triage.science.vocabulary import LABELS, NO_SIGNAL, VALID, Method
+from apps.triage.science.vocabulary import DISTURBED, LABELS, NO_SIGNAL, VALID, Method
 
 __all__ = ["Calibrated", "Tooth", "calibrate"]
 
@@ -27,6 +27,7 @@ ADVISED_TEETH = 20
 UNEXPOSED_GY = 0.5
 LEAST_CORRELATION = 0.7
 OUTLIER_DEVIATIONS = 3.0
+NOTABLE_MISLABELLED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def calibrate(
     window = find_window(dataset)
     _restore_unexposed_teeth(dataset, window)
     everything = np.ones(len(dataset.label), bool)
+    _distrust_mislabelled(dataset, window)
     fold = _folds(dataset, seed)
     folds = [fold == number for number in range(fold.max() + 1)]
     labels = {method: np.zeros(len(fold), int) for method in Method}
@@ -75,7 +77,7 @@ def calibrate(
     calibration = Calibration(
         acquisition=dataset.acquisition,
         volumes=dataset.volumes,
-        max_dose_gy=float(dataset.dose_gy[dataset.label == VALID].max()),
+        max_dose_gy=float(dataset.dose_gy[dataset.valid].max()),
         template=template,
         screen=screen,
         template_errors=errors[Method.TEMPLATE_FIT],
@@ -128,6 +130,18 @@ def _restore_unexposed_teeth(dataset: Dataset, window: Window) -> None:
         "Here no_signal means that no tooth was in place, and a seated tooth at 0 Gy is valid: "
         f"{restored.sum()} of those {suspect.sum()} scans show a tooth and were taken as valid."
     )
+
+
+def _distrust_mislabelled(dataset: Dataset, window: Window) -> None:
+    _, screen, fit = _learn_physical(dataset, window, dataset.trusted)
+    labels = screen.labels(fit)
+    # In an unexposed tooth, the label knows better than the screen whether the tooth was in place.
+    wrong = (labels == DISTURBED) | ((labels == NO_SIGNAL) & (dataset.dose_gy >= UNEXPOSED_GY))
+    wrong &= dataset.valid
+    if wrong.sum() > NOTABLE_MISLABELLED_SHARE * dataset.valid.sum():
+        dataset.warnings.append(f"{wrong.sum()} scans labelled valid look disturbed or empty, and give no dose.")
+    dataset.trusted = ~wrong
+    require_enough(dataset)
 
 
 def _require_dose_response(dataset: Dataset, signal_gy: np.ndarray) -> None:

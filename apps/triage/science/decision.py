@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.triage.science.pooling import MIN_SCANS, Pooled, pool
-from apps.triage.science.visit import VisitEstimate
+from apps.triage.science.visit import VisitEstimate, joint_readings
 from apps.triage.science.vocabulary import Decision
 
 ABSENT_NATIVE = 0.35
 WEAK_NATIVE = 0.75
+SCANS_OF_A_SITTING = 3
 
 NO_SCANS = "no valid scans: seat the tooth and measure again"
 READS_HIGH = "the few valid scans read above the threshold: measure this person first"
 STRADDLES = "the interval includes the threshold"
+HIGH_VISIT = "one visit reads above the threshold: measure again"
 RESEAT = "the tooth's own signal is weak: reseat it and measure again"
 PHYSICAL_DOSE = "the dose is from the physical fit, because the network cannot read beyond its range"
 PHYSICAL_OBJECTS = "the physical fit does not support a clearance"
@@ -37,7 +39,7 @@ def assess(visits: Sequence[VisitEstimate], threshold_gy: float, doubts: Sequenc
     if not scans:
         return Assessment(Decision.NOT_MEASURED, None, None, None, _distinct([NO_SCANS, *doubts]), 0)
 
-    result = pool([visit.readings for visit in visits])
+    result = pool(joint_readings(visits))
     guarded = any(visit.physical is not visit.readings for visit in visits)
     physical = _physical(visits) if guarded else result
     if scans < MIN_SCANS:
@@ -58,14 +60,14 @@ def assess(visits: Sequence[VisitEstimate], threshold_gy: float, doubts: Sequenc
     if above_range or result.dose_gy >= threshold_gy:
         decision = Decision.ABOVE
     else:
-        doubts = _objections(result, physical, _native(visits), threshold_gy, max_dose_gy) + doubts
+        doubts = _objections(visits, result, physical, threshold_gy, max_dose_gy) + doubts
         decision = Decision.BORDERLINE if doubts else Decision.BELOW
     reasons = _distinct(doubts + notes)
     return Assessment(decision, result.dose_gy, result.low_gy, result.high_gy, reasons, scans, above_range)
 
 
 def _objections(
-    result: Pooled, physical: Pooled | None, native: float, threshold_gy: float, max_dose_gy: float
+    visits: Sequence[VisitEstimate], result: Pooled, physical: Pooled | None, threshold_gy: float, max_dose_gy: float
 ) -> list[str]:
     """Why an estimate under the threshold is still no clearance."""
     if physical and physical.dose_gy >= threshold_gy:
@@ -76,6 +78,10 @@ def _objections(
         return [f"the interval passes the calibrated range of {max_dose_gy:g} Gy"]
     if physical is None or physical.scans < MIN_SCANS or physical.high_gy >= threshold_gy:
         return [PHYSICAL_OBJECTS]
+    sittings = [visit.physical.doses_gy for visit in visits if len(visit.physical.doses_gy) >= SCANS_OF_A_SITTING]
+    if any(doses.mean() >= threshold_gy for doses in sittings):
+        return [HIGH_VISIT]
+    native = _native(visits)
     # A half-seated tooth loses native and radiation signal alike.
     if native < ABSENT_NATIVE or (native < WEAK_NATIVE and physical.high_gy / native >= threshold_gy):
         return [RESEAT]

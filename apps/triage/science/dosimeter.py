@@ -13,7 +13,7 @@ from apps.triage.science.spectrum import MT_PER_GHZ, Spectrum
 from apps.triage.science.sweeps import Sweeps, gather, resonance_mt
 from apps.triage.science.template import LEVEL, MARKER, NATIVE, RADIATION
 from apps.triage.science.uncertainty import Errors, Spread
-from apps.triage.science.visit import MouthConditions, Readings, VisitEstimate
+from apps.triage.science.visit import AveragedSpectrum, MouthConditions, Readings, VisitEstimate
 from apps.triage.science.vocabulary import DISTURBED, LABELS, NO_SIGNAL, VALID, Label, Method
 from apps.triage.science.volume import Correction
 
@@ -25,12 +25,13 @@ _NO_LABEL = len(LABELS)
 _LABEL_OF = np.array([*LABELS, None], dtype=object)
 _REASON_OF = np.array(["", "no tooth in place", "the sweep is disturbed", "the field axis is unusable"], dtype=object)
 _LARGEST_FEATURE = 1e6
-SUSPECT_CLIPPED_GY = 1.0
+SUSPECT_SIGNAL_GY = 1.0
 FEWEST_SEATED_SHARE = 0.25
 
 EXTRACTED_ONLY = "calibrated on extracted teeth only"
 UNVERIFIED = "modulation or power not recorded, so not checked against the calibration"
 CLIPPED_HIGH = "clipped scans may hide a high dose: lower the gain and measure again"
+REJECTED_HIGH = "most scans were rejected, and they may hide a high dose: measure again"
 RARELY_SEATED = "the tooth was in place in few of the scans: reseat it and measure again"
 
 
@@ -78,8 +79,11 @@ class Dosimeter:
         volume = calibration.volumes.correction(volume_mm3)
         seated = features[features[:, _PHYSICAL_LABEL] == VALID] if self._by_paper else features
         readings = physical = _readings(seated[:, RADIATION], calibration.template_errors, volume, conditions)
+        averaged = None
         if self._by_paper:
-            doses = calibration.paper.scan_doses(features[:, _PREACTIVATIONS:])
+            preactivations = features[:, _PREACTIVATIONS:]
+            averaged = AveragedSpectrum(calibration.paper.network, preactivations.mean(axis=0), volume.factor)
+            doses = calibration.paper.scan_doses(preactivations)
             readings = _readings(doses, calibration.paper_errors, volume, conditions)
         notes = volume.notes
         if features[:, _UNVERIFIED].any():
@@ -87,7 +91,7 @@ class Dosimeter:
         if conditions.uncertainty_gy is None:
             notes += (EXTRACTED_ONLY,)
         native = float(seated[:, NATIVE].sum()) * volume.factor / max(len(seated), 1)
-        return VisitEstimate(readings, physical, native, calibration.max_dose_gy, notes, volume.doubts)
+        return VisitEstimate(readings, physical, native, calibration.max_dose_gy, notes, volume.doubts, averaged)
 
     def doubts(self, features: np.ndarray) -> list[str]:
         """What a person's rejected scans say against a clearance. Takes the features of all their scans."""
@@ -95,8 +99,12 @@ class Dosimeter:
         labels = features[:, _PHYSICAL_LABEL].tolist()
         seated, empty = labels.count(VALID), labels.count(NO_SIGNAL)
         doubts = []
-        if (features[:, _CLIPPED] * features[:, RADIATION] > SUSPECT_CLIPPED_GY).any():
+        if (features[:, _CLIPPED] * features[:, RADIATION] > SUSPECT_SIGNAL_GY).any():
             doubts.append(CLIPPED_HIGH)
+        elif labels.count(DISTURBED) > seated:
+            rejected = features[features[:, _PHYSICAL_LABEL] == DISTURBED, RADIATION]
+            if np.median(rejected) > SUSPECT_SIGNAL_GY:
+                doubts.append(REJECTED_HIGH)
         if 0 < seated < FEWEST_SEATED_SHARE * (seated + empty):
             doubts.append(RARELY_SEATED)
         return doubts

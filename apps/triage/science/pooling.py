@@ -12,6 +12,7 @@ from apps.triage.science.visit import Readings
 
 MIN_SCANS = 5
 DISAGREEMENT_DEVIATIONS = 4.0
+STRAY_DEVIATIONS = 5.0
 RESEATING = Spread(0.1, 0.07)
 """How one tooth's reading moves between sittings. Assumed: a calibration seats each tooth once."""
 VISITS_DISAGREE = "visits disagree: check that the tag belongs to one person"
@@ -85,7 +86,7 @@ def _disagreeing_visits(visits: Sequence[Readings]) -> tuple[list[float], list[f
 
 
 def _two_groups(doses: list[float], scan: Spread) -> tuple[list[float], list[float]] | None:
-    """The best split in two, if the scans scatter more than noise allows."""
+    """The best split in two, if the scans scatter more than noise allows or one stands far above the rest."""
     count, total = len(doses), sum(doses)
     if count < 2:
         return None
@@ -93,7 +94,8 @@ def _two_groups(doses: list[float], scan: Spread) -> tuple[list[float], list[flo
     scatter = sum([(dose - mean) ** 2 for dose in doses]) / (count - 1) / scan.variance(mean)
     # The cube root of a reduced chi-square is nearly normal (Wilson and Hilferty).
     variance = 2 / (9 * (count - 1))
-    if scatter ** (1 / 3) < 1 - variance + DISAGREEMENT_DEVIATIONS * math.sqrt(variance):
+    scattered = scatter ** (1 / 3) > 1 - variance + DISAGREEMENT_DEVIATIONS * math.sqrt(variance)
+    if not scattered and (max(doses) - mean) ** 2 < STRAY_DEVIATIONS**2 * scan.variance(mean):
         return None
     ordered = sorted(doses)
     sums = list(accumulate(ordered))

@@ -18,12 +18,18 @@ class Aligner:
 
     edges_mt: np.ndarray
     filters: np.ndarray
+    expected: np.ndarray
+    """The usual response to each pattern, in deviations of the noise."""
+    firmness: np.ndarray
+    """From 0, where a pattern may come at any size, to 1, where only at the expected one."""
     penalties: np.ndarray
+    """The negative log prior of each pattern at each shift."""
 
     def shifts_mt(self, sweeps: Sweeps) -> np.ndarray:
-        responses = sweeps.cells(self.edges_mt, sweeps.centre_mt) @ self.filters
-        response = responses.reshape(len(responses), -1, len(self.penalties)).max(axis=1) / sweeps.gain_or_one[:, None]
-        likelihood = response * np.abs(response) / 2 - self.penalties
+        responses = sweeps.cells(self.edges_mt, sweeps.centre_mt) @ self.filters / sweeps.gain_or_one[:, None]
+        responses = responses.reshape(-1, *self.penalties.shape)
+        evidence = responses * np.abs(responses) - self.firmness * (responses - self.expected) ** 2
+        likelihood = (evidence / 2 - self.penalties).max(axis=1)
         peak = likelihood[:, 1:-1].argmax(axis=1) + 1
         left, middle, right = likelihood[np.arange(len(peak)), peak + np.array([[-1], [0], [1]])]
         fraction = (right - left) / (2 * np.maximum(2 * middle - left - right, 1e-300))

@@ -6,11 +6,13 @@ import zipfile
 from collections import defaultdict
 from dataclasses import dataclass
 
+import numpy as np
+
 from apps.triage.science.calibrate import Tooth
 from apps.triage.science.decision import assess
 from apps.triage.science.dosimeter import MouthConditions
 from apps.triage.science.formats import read_spectra
-from apps.triage.science.simulator import calibration_sittings
+from apps.triage.science.simulator import Instrument, Person, calibration_sittings, simulate_sitting
 from apps.triage.science.vocabulary import Label
 
 CONDITIONS = MouthConditions()
@@ -33,6 +35,11 @@ def simulated_teeth(instrument, seed, teeth, scans):
         Tooth(name, sitting.person.dose_gy, sitting.person.volume_mm3, sitting.spectra, sitting.labels)
         for name, sitting in calibration_sittings(instrument, seed, teeth, scans)
     ]
+
+
+def scans_of(person, scans=22, seed=0, instrument=None, **options):
+    person = person if isinstance(person, Person) else Person(person)
+    return simulate_sitting(instrument or Instrument(), person, np.random.default_rng(seed), scans, **options).spectra
 
 
 def valid_features(measured):

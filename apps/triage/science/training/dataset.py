@@ -41,14 +41,20 @@ class Dataset:
     dose_gy: np.ndarray
     size: np.ndarray
     """The tooth's volume over the reference; 1 where it is not known."""
+    trusted: np.ndarray
+    """False for a scan that is labelled valid and plainly is not. It is scored, but not learned from."""
     warnings: list[str]
+
+    @property
+    def valid(self) -> np.ndarray:
+        return (self.label == VALID) & self.trusted
 
     def each(self, function: Callable[[Sweeps], np.ndarray]) -> np.ndarray:
         return np.concatenate([function(block) for block in self.blocks])
 
     def valid_by_tooth(self, chosen: np.ndarray | bool = True) -> dict[int, np.ndarray]:
         """The rows of the valid scans of each tooth that has any."""
-        valid = (self.label == VALID) & chosen
+        valid = self.valid & chosen
         return {int(tooth): np.flatnonzero(valid & (self.tooth == tooth)) for tooth in np.unique(self.tooth[valid])}
 
 
@@ -74,13 +80,14 @@ def assemble(teeth: Sequence[Tooth]) -> Dataset:
     volumes = _volumes(teeth, warnings)
     dose_gy = np.array([float(tooth.dose_gy) for tooth in teeth])[owner]
     size = np.array([1 / volumes.correction(tooth.volume_mm3).factor for tooth in teeth])[owner]
-    dataset = Dataset(teeth, blocks, _acquisition(blocks), volumes, owner, label, dose_gy, size, warnings)
-    _require_enough(dataset)
+    trusted = np.ones(len(order), bool)
+    dataset = Dataset(teeth, blocks, _acquisition(blocks), volumes, owner, label, dose_gy, size, trusted, warnings)
+    require_enough(dataset)
     return dataset
 
 
-def _require_enough(dataset: Dataset) -> None:
-    valid = dataset.label == VALID
+def require_enough(dataset: Dataset) -> None:
+    valid = dataset.valid
     for found, needed, what in (
         (len(set(dataset.tooth[valid])), MIN_TEETH, "teeth with valid scans"),
         (len(set(dataset.dose_gy[valid])), MIN_DOSE_LEVELS, "different doses with valid scans"),

@@ -32,7 +32,7 @@ def learn_paper(
     deviation[deviation == 0] = 1
     standardised = (spectra - mean) / deviation
 
-    valid = labels == VALID
+    valid = dataset.valid[chosen]
     signal_gy = (dataset.dose_gy * dataset.size)[chosen][valid]
     centre, spread = float(signal_gy.mean()), float(signal_gy.std())
     # Disturbed scans set the standardisation, which leaves the valid ones too small for the network.

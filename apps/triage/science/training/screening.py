@@ -7,10 +7,11 @@ from scipy.stats import norm
 from apps.triage.science.screening import BAND_STOP, Misfit, Screen
 from apps.triage.science.template import CELL_MT, NATIVE, RADIATION, Fit, Template
 from apps.triage.science.training.dataset import Dataset
-from apps.triage.science.vocabulary import DISTURBED, NO_SIGNAL, VALID
+from apps.triage.science.vocabulary import DISTURBED, NO_SIGNAL
 
 DEFORMATION_ALLOWANCE = 0.15
 MISFIT_ALLOWANCE = 0.04
+LEAST_NOISE = 0.02
 LIMIT_DEVIATIONS = np.arange(4.0, 8.01, 0.25)
 # What an incident holds, unlike a calibration: mostly unexposed people, and mostly good scans.
 DOSES_GY = np.array([0, 0.4, 0.8, 1.5, 3, 6, 12, 25, 50])
@@ -20,7 +21,8 @@ DISTURBED_SHARE = 0.1
 
 
 def learn_screen(dataset: Dataset, template: Template, fit: Fit, chosen: np.ndarray) -> Screen:
-    valid, empty, disturbed = (chosen & (dataset.label == label) for label in (VALID, NO_SIGNAL, DISTURBED))
+    valid = chosen & dataset.valid
+    empty, disturbed = (chosen & (dataset.label == label) for label in (NO_SIGNAL, DISTURBED))
     misfit = _misfit(template.shapes)
     energies = misfit.energies(fit)
     allowances = np.full(energies.shape[1], MISFIT_ALLOWANCE**2)
@@ -74,6 +76,7 @@ def _mixture(
         weak = signal_gy <= np.median(signal_gy)
         scatter = [*scatter * int(weak.sum() < 100), (amplitudes[empty] - design @ coefficients)[weak]]
     noise = np.cov(np.concatenate(scatter or [amplitudes[valid] - amplitudes[valid].mean(axis=0)]).T)
+    noise += LEAST_NOISE**2 * np.eye(2)
 
     log_native = np.log([max(amplitudes[rows, NATIVE].mean(), 0.2) for rows in teeth])
     deviations = np.linspace(-3, 3, 7)

@@ -9,13 +9,15 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from apps.core.errors import InputError
 from apps.triage.science.template import CELL_MT, NATIVE, RADIATION, SEARCH_CELLS, Aligner, Fit, Template
 from apps.triage.science.training.dataset import Dataset
-from apps.triage.science.vocabulary import DISTURBED, VALID
+from apps.triage.science.vocabulary import DISTURBED
 
 TOOTH_HALF_WIDTH_MT = 2.3
 TOOTH_CORE_MT = 1.0
 WIDEST_OFFSET_MT = 7.0
 MARKER_CORRELATION = 0.7
-ALIGNMENT_DOSES_GY = (0.0, 0.5, 1.0, 2.0, 4.0, 15.0)
+NATIVE_SHOWS_BELOW_GY = 2.0
+ALIGNMENT_DOSES_GY = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 20.0)
+PATTERN_SIZE_SPREAD = 0.25
 _SHIFTS_MT = np.arange(-SEARCH_CELLS, SEARCH_CELLS + 1) * CELL_MT
 
 
@@ -45,13 +47,14 @@ class Window:
         spectra = self.without_baseline(spectra) * (1 - self.tooth)
         return (spectra - gaussian_filter1d(spectra, 0.4 / CELL_MT, axis=-1)) * (1 - self.tooth)
 
-    def aligner(self, patterns: np.ndarray, penalties: np.ndarray) -> Aligner:
+    def filters(self, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The edges of the cells searched, and each pattern at each shift over them."""
         cells, shifts = patterns.shape[1], len(_SHIFTS_MT)
         filters = np.zeros((cells + shifts - 1, len(patterns), shifts))
         for shift in range(shifts):
             filters[shift : shift + cells, :, shift] = patterns.T
         edges_mt = self.edges_mt[0] + (np.arange(cells + shifts) - SEARCH_CELLS) * CELL_MT
-        return Aligner(edges_mt, filters.reshape(len(filters), -1), penalties)
+        return edges_mt, filters.reshape(len(filters), -1)
 
 
 def fit_all(template: Template, dataset: Dataset) -> Fit:
@@ -69,7 +72,7 @@ def find_window(dataset: Dataset) -> Window:
             "The sweeps do not cover the tooth's signal near g = 2.002. Check the frequency and field unit."
         )
     window = Window(np.arange(start + 0.1, stop - 0.1, CELL_MT), 0.0)
-    valid = dataset.label == VALID
+    valid = dataset.valid
     spectra = window.without_baseline((_cells(dataset, window) / _gains(dataset)[:, None])[valid])
     growth = gaussian_filter1d(np.polyfit(dataset.dose_gy[valid], spectra, 1)[0], 2)
     weights = growth**4 * (np.abs(window.field_mt - 0.3) < 2.5)
@@ -85,7 +88,7 @@ def _find_marker(dataset: Dataset, window: Window, chosen: np.ndarray) -> np.nda
     lines = _unit_length(window.outer_lines(_cells(dataset, window)[clean]))
     pattern = lines[(lines @ lines.mean(axis=0)).argmax()]
     for _ in range(2):
-        aligner = window.aligner(pattern[None], np.zeros_like(_SHIFTS_MT))
+        aligner = _marker_aligner(window, pattern)
         lines = _unit_length(window.outer_lines(_cells(dataset, window, aligner)[clean]))
         pattern = _unit_length(lines.mean(axis=0))
     return pattern if np.median(lines @ pattern) > MARKER_CORRELATION else None
@@ -93,12 +96,12 @@ def _find_marker(dataset: Dataset, window: Window, chosen: np.ndarray) -> np.nda
 
 def learn_template(dataset: Dataset, window: Window, chosen: np.ndarray) -> Template:
     """From the valid scans among those chosen."""
-    valid = chosen & (dataset.label == VALID)
+    valid = chosen & dataset.valid
     marker = _find_marker(dataset, window, chosen)
     core_mt = window.tooth_mt + np.array([-TOOTH_CORE_MT, TOOTH_CORE_MT])
     if marker is None:
         return _learn_without_marker(dataset, window, valid, core_mt)
-    aligner = window.aligner(marker[None], np.zeros_like(_SHIFTS_MT))
+    aligner = _marker_aligner(window, marker)
     spectra = _cells(dataset, window, aligner)
     scale = window.outer_lines(spectra) @ marker
     valid &= scale > 0.1 * np.quantile(scale[valid] / _gains(dataset)[valid], 0.5) * _gains(dataset)
@@ -115,18 +118,33 @@ def _learn_without_marker(dataset: Dataset, window: Window, valid: np.ndarray, c
         raise InputError("These scans show no marker lines and do not all record a receiver gain, so have no scale.")
     gains = _gains(dataset)
     strong = valid & (dataset.dose_gy >= np.median(dataset.dose_gy[valid]))
+    spectra = _cells(dataset, window) / gains[:, None]
     aligner, usual_shift_mt = None, 0.2
     for _ in range(3):
-        spectra = (_cells(dataset, window, aligner) / gains[:, None])[valid]
-        shapes, estimator = _learn_shapes(spectra, dataset, valid, window, has_marker=False)
         if aligner:
-            usual_shift_mt = max(float(np.sqrt(np.mean(dataset.each(aligner.shifts_mt)[strong] ** 2))), 0.03)
-        patterns = window.without_baseline(shapes[NATIVE] + np.outer(ALIGNMENT_DOSES_GY, shapes[RADIATION]))
-        residuals = spectra - spectra @ estimator @ shapes
-        noise = np.std([np.roll(residuals, lag, axis=1) @ patterns.T for lag in (-50, 50)], axis=(0, 1))
-        aligner = window.aligner(patterns / noise[:, None], 2.5 * np.log1p((_SHIFTS_MT / usual_shift_mt) ** 2 / 4))
+            # Weak scans stay as recorded: aligned on noise, they would drag the native line along with them.
+            spectra[strong] = (_cells(dataset, window, aligner) / gains[:, None])[strong]
+            usual_shift_mt = max(float(dataset.each(aligner.shifts_mt)[strong].std()), 0.03)
+        shapes, estimator = _learn_shapes(spectra[valid], dataset, valid, window, has_marker=False)
+        residuals = spectra[valid] - spectra[valid] @ estimator @ shapes
+        aligner = _tooth_aligner(window, shapes, residuals, usual_shift_mt)
     assert aligner
     return Template(window.edges_mt, core_mt, False, aligner, shapes, estimator)
+
+
+def _marker_aligner(window: Window, marker: np.ndarray) -> Aligner:
+    return Aligner(*window.filters(marker[None]), np.zeros(1), np.zeros(1), np.zeros((1, len(_SHIFTS_MT))))
+
+
+def _tooth_aligner(window: Window, shapes: np.ndarray, residuals: np.ndarray, usual_shift_mt: float) -> Aligner:
+    """Each dose's pattern is held to about its own size, or a shifted native line would pass for a radiation signal."""
+    patterns = window.without_baseline(shapes[NATIVE] + np.outer(ALIGNMENT_DOSES_GY, shapes[RADIATION]))
+    # The fit has taken the noise out from under the lines, so it is measured beside them.
+    noise = np.std([np.roll(residuals, lag, axis=1) @ patterns.T for lag in (-50, 50)], axis=(0, 1))[:, None]
+    expected = np.square(patterns).sum(axis=1, keepdims=True) / noise
+    firmness = 1 / (1 + (PATTERN_SIZE_SPREAD * expected) ** 2)
+    penalties = 2.5 * np.log1p((_SHIFTS_MT / usual_shift_mt) ** 2 / 4) - np.log(firmness) / 2
+    return Aligner(*window.filters(patterns / noise), expected, firmness, penalties)
 
 
 def _learn_shapes(
@@ -134,7 +152,10 @@ def _learn_shapes(
 ) -> tuple[np.ndarray, np.ndarray]:
     dose_gy, size, tooth = dataset.dose_gy[valid], dataset.size[valid], dataset.tooth[valid]
     design = np.column_stack((dose_gy * size, np.ones_like(size)))
-    growth, common = np.linalg.lstsq(design, spectra, rcond=None)[0]
+    # The weak teeth show the native line best: in the strong ones, any change of shape outweighs it.
+    precision = 1 / np.hypot(NATIVE_SHOWS_BELOW_GY, dose_gy)[:, None]
+    common = np.linalg.lstsq(design * precision, spectra * precision, rcond=None)[0][1]
+    growth = design[:, 0] @ (spectra - common) / np.square(design[:, 0]).sum()
     growth, common = (_levelled(shape, window) for shape in (growth, common))
     radiation = window.tooth * growth + (1 - window.tooth) * gaussian_filter1d(growth, 0.4 / CELL_MT)
     native = window.tooth * gaussian_filter1d(common, 0.06 / CELL_MT)

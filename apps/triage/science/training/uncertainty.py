@@ -30,11 +30,11 @@ def learn_errors(dataset: Dataset, signal_gy: np.ndarray) -> Errors:
 def _likely_spread(
     squares: np.ndarray, dose_gy: np.ndarray, explained: np.ndarray | float, freedom: np.ndarray, least: Spread
 ) -> Spread:
-    """The posterior mean on a grid. Unlike the maximum, it is not zero when few teeth bear on one of the parts."""
+    """The posterior's geometric mean. Unlike the maximum, it is not zero when few teeth bear on one of the parts."""
     constants = np.geomspace(least.constant_gy, 5, 120)[:, None]
     shares = np.geomspace(least.share, 1, 80)[None, :]
     variance = constants[..., None] ** 2 + (shares[..., None] * dose_gy) ** 2 + explained
     log_likelihood = -(np.log(variance) + squares / variance) @ freedom / 2
     posterior = np.exp(log_likelihood - log_likelihood.max())
     posterior /= posterior.sum()
-    return Spread(float((posterior * constants).sum()), float((posterior * shares).sum()))
+    return Spread(*(float(np.exp((posterior * np.log(grid)).sum())) for grid in (constants, shares)))
