@@ -13,8 +13,7 @@ DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, os.getenv("RADWEB_ALLOWED_HOSTS", "").split(","))]
 TIME_ZONE = os.getenv("RADWEB_TIME_ZONE") or get_localzone_name() or "UTC"
 USE_I18N = False
-DATETIME_FORMAT = "Y-m-d H:i T"
-DATE_FORMAT = "Y-m-d"
+FORMAT_MODULE_PATH = "radweb.formats"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
