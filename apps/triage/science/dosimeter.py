@@ -11,7 +11,7 @@ from apps.triage.science.calibration import Calibration
 from apps.triage.science.paper import on_g_axis
 from apps.triage.science.spectrum import MT_PER_GHZ, Spectrum
 from apps.triage.science.sweeps import Sweeps, gather, resonance_mt
-from apps.triage.science.template import LEVEL, MARKER, NATIVE, RADIATION
+from apps.triage.science.template import LEVEL, MARKER, NATIVE, NATIVE_SHIFT, RADIATION
 from apps.triage.science.uncertainty import Errors, Spread
 from apps.triage.science.visit import AveragedSpectrum, MouthConditions, Readings, VisitEstimate
 from apps.triage.science.vocabulary import DISTURBED, LABELS, NO_SIGNAL, VALID, Label, Method
@@ -121,7 +121,8 @@ class Dosimeter:
         frequency_ghz = self.calibration.acquisition.frequency_ghz
         field_mt = resonance_mt(frequency_ghz) + (template.edges_mt[1:] + template.edges_mt[:-1]) / 2
         g = MT_PER_GHZ * frequency_ghz / field_mt
-        return AverageFit(g, average - baseline, parts.sum(axis=0) - baseline, parts[RADIATION], parts[NATIVE])
+        native = parts[NATIVE] + parts[NATIVE_SHIFT]
+        return AverageFit(g, average - baseline, parts.sum(axis=0) - baseline, parts[RADIATION], native)
 
     def _measure_block(self, sweeps: Sweeps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         calibration = self.calibration

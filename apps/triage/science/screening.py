@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apps.triage.science.template import CURVATURE, NATIVE, RADIATION, SLOPE, Fit
+from apps.triage.science.template import CURVATURE, NATIVE, NATIVE_SHIFT, RADIATION, SLOPE, Fit
 from apps.triage.science.vocabulary import DISTURBED, NO_SIGNAL, VALID
 
 BAND_STARTS = (0, 8, 20, 48)
@@ -30,7 +30,7 @@ class Misfit:
         local = np.square(residual) @ self.windows
         return np.column_stack(
             (
-                np.square(deformation).sum(axis=1),
+                np.square(deformation).sum(axis=1) + np.square(fit.amplitudes[:, NATIVE_SHIFT]),
                 np.square(fit.amplitudes[:, [SLOPE, CURVATURE]]),
                 np.add.reduceat(probed[:, :BAND_STOP], BAND_STARTS, axis=1),
                 probed[:, BAND_STOP:].max(axis=1),

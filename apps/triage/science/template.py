@@ -10,6 +10,7 @@ CELL_MT = 0.045
 SEARCH_CELLS = 24
 """Alignment looks this far to either side: about 1.1 mT."""
 RADIATION, NATIVE, LEVEL, SLOPE, CURVATURE, MARKER = range(6)
+NATIVE_SHIFT = -1
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,9 @@ def test_harmless_changes_leave_the_dose_alone(dosimeter, change):
 
 
 def test_a_retuned_cavity_gives_the_same_dose(dosimeter):
-    result = triage(dosimeter, dosimeter.measure(scans_of(4.0, instrument=Instrument(frequency_ghz=9.6))))
-    assert result.dose_gy == pytest.approx(triage(dosimeter, dosimeter.measure(SCANS)).dose_gy, rel=0.03)
+    sittings = (scans_of(4.0, 300, instrument=Instrument(frequency_ghz=frequency)) for frequency in (9.45, 9.6))
+    usual, retuned = (triage(dosimeter, dosimeter.measure(spectra)).dose_gy for spectra in sittings)
+    assert retuned == pytest.approx(usual, rel=0.03)
 
 
 @pytest.mark.parametrize("reason", UNUSABLE)

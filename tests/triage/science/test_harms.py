@@ -126,3 +126,9 @@ def test_rejected_scans_that_read_high_are_mentioned(dosimeter):
 def test_a_field_shift_that_misleads_the_network_does_not_clear(paper, shift_mt):
     spectra = [replace(spectrum, field_mt=spectrum.field_mt + shift_mt) for spectrum in scans_of(2.6)]
     assert triage(paper, paper.measure(spectra)).decision != Decision.BELOW
+
+
+@pytest.mark.parametrize("shift_mt", [-0.1, 0.1])
+def test_a_displaced_native_line_neither_adds_nor_hides_a_dose(dosimeter, shift_mt):
+    result = triage(dosimeter, dosimeter.measure(scans_of(Person(1.0, native_shift_mt=shift_mt), 100)))
+    assert result.dose_gy == pytest.approx(1.0, abs=0.15)

@@ -61,6 +61,7 @@ class Person:
     line_width: float = 1.0
     seating: float = 1.0
     """0.5 for a half-seated tooth, 0 for one that never reaches the aperture."""
+    native_shift_mt: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Sitting:
 
 def draw_person(dose_gy: float, rng: np.random.Generator, seating: float = 1.0) -> Person:
     volume, sensitivity, native, width = np.exp(rng.normal(0, (0.15, 0.115, 0.22, 0.03))).tolist()
-    return Person(dose_gy, round(USUAL_VOLUME_MM3 * volume, 1), sensitivity, native, width, seating)
+    native_shift_mt = rng.spawn(1)[0].normal(0, 0.04)
+    return Person(dose_gy, round(USUAL_VOLUME_MM3 * volume, 1), sensitivity, native, width, seating, native_shift_mt)
 
 
 def simulate_sitting(
@@ -95,6 +97,7 @@ def simulate_sitting(
     field_error = instrument.field_offset_mt + rng.normal(0, 0.05) + rng.normal(0, 0.02, scans)
     offsets = instrument.field_mt - (resonance_mt(frequency_ghz) + field_error)[:, None]
     radiation, native, marker = line_tables(instrument.frequency_ghz, instrument.modulation_mt)
+    native = np.interp(OFFSETS_MT - person.native_shift_mt, OFFSETS_MT, native)
     tooth = person.dose_gy * person.sensitivity * radiation + NATIVE_HEIGHT_GY * person.native * native
     tooth *= person.volume_mm3 / USUAL_VOLUME_MM3
     signal = seating[:, None] * np.interp(offsets, OFFSETS_MT * person.line_width, tooth)

@@ -5,7 +5,7 @@ from scipy.fft import dct
 from scipy.stats import norm
 
 from apps.triage.science.screening import BAND_STOP, Misfit, Screen
-from apps.triage.science.template import CELL_MT, NATIVE, RADIATION, Fit, Template
+from apps.triage.science.template import CELL_MT, NATIVE, NATIVE_SHIFT, RADIATION, Fit, Template
 from apps.triage.science.training.dataset import Dataset
 from apps.triage.science.vocabulary import DISTURBED, NO_SIGNAL
 
@@ -46,7 +46,7 @@ def learn_screen(dataset: Dataset, template: Template, fit: Fit, chosen: np.ndar
 def _misfit(shapes: np.ndarray) -> Misfit:
     cells = shapes.shape[1]
     slope = np.gradient(shapes[RADIATION])
-    changes = [slope, np.gradient(slope), np.gradient(shapes[NATIVE])]
+    changes = [slope, np.gradient(slope), np.gradient(shapes[NATIVE_SHIFT])]
     deformations = np.linalg.qr(np.vstack((shapes, changes)).T)[0][:, len(shapes) :].T
     cosines = np.zeros((cells, BAND_STOP))
     cosines[:, :cells] = dct(np.eye(cells), norm="ortho", axis=0)[:BAND_STOP].T

@@ -163,7 +163,9 @@ def _learn_shapes(
     if has_marker:
         marker = (1 - window.tooth) * common
         others += [marker, np.gradient(marker)]
-    shapes = np.array([radiation, native, *others])
+    # The native line's position differs between teeth, which would otherwise read as a dose.
+    native_shift = _unit_length(gaussian_filter1d(native, 0.09 / CELL_MT, order=1))
+    shapes = np.array([radiation, native, *others, native_shift])
     estimator = _whitened_estimator(shapes, spectra)
 
     # Regression finds the plane of the two lines well, but not their directions in it, because teeth differ in
