@@ -11,7 +11,7 @@ from apps.accounts.services import enrolment, tokens
 from apps.jobs.models import Job
 from apps.patients.services import create_patient
 from apps.triage.models import METHODS, Calibration, Casualty, Incident, Instrument, Scan, ScanUpload
-from apps.triage.services.recordings import unpack
+from apps.triage.services.delivery import unpack
 from apps.uploads import blobs
 
 # Every name that a sample holds contains this, so that a leak can be found in any answer.

@@ -1,12 +1,14 @@
 """The API's shared manners: one error shape, and routing."""
 
 import math
+import re
 from typing import Any
 
 from django import forms
 from django.core import exceptions as django_errors
 from django.http import Http404
-from django_filters import NumberFilter
+from django_filters import IsoDateTimeFilter, NumberFilter
+from django_filters.fields import IsoDateTimeField
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -68,6 +70,16 @@ class IdFilter(NumberFilter):
     """Filters by a reference without looking it up, so it cannot tell whether another team's row exists."""
 
     field_class = forms.IntegerField
+
+
+class MomentField(IsoDateTimeField):
+    def to_python(self, value: Any) -> Any:
+        """The plus of a zone that was not escaped in the address arrives as a space."""
+        return super().to_python(value and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", value))
+
+
+class MomentFilter(IsoDateTimeFilter):
+    field_class = MomentField
 
 
 class Router(SimpleRouter):

@@ -10,6 +10,7 @@ class Lock(IntEnum):
     WORKER = 7302
     DOSIMETRY = 7303
     MODEL_VERSION = 7304
+    INCIDENT = 7305
 
     def try_hold(self, key: int) -> bool:
         return bool(self._call("pg_try_advisory_lock", key))

@@ -37,16 +37,19 @@ class Kind:
     queue: Queue
     roles: tuple[Role, ...]
     work: Callable[..., str]
+    cancellable: bool = True
 
 
 KINDS: dict[str, Kind] = {}
 
 
-def job(name: str, queue: Queue, roles: tuple[Role, ...]) -> Callable[[Callable[..., str]], Callable[..., str]]:
+def job(
+    name: str, queue: Queue, roles: tuple[Role, ...], *, cancellable: bool = True
+) -> Callable[[Callable[..., str]], Callable[..., str]]:
     """Declares a kind of job, and the roles that may cancel or retry it."""
 
     def declare(work: Callable[..., str]) -> Callable[..., str]:
-        KINDS[name] = Kind(name, queue, roles, work)
+        KINDS[name] = Kind(name, queue, roles, work, cancellable)
         return work
 
     return declare

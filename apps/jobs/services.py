@@ -37,6 +37,8 @@ def cancel(user: User, job: Job) -> Job:
     job = _lock_for(user, job)
     if not job.is_unfinished:
         raise Conflict(f"This job has already ended: it {job.state}.")
+    if not KINDS[job.kind].cancellable:
+        raise Conflict("This job cannot be cancelled, because results would stay out of date.")
     job.cancel_requested = True
     if job.state == JobState.QUEUED:
         job.state, job.finished_at = JobState.CANCELLED, timezone.now()

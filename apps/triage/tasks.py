@@ -11,12 +11,12 @@ def read_upload(progress: Progress, upload_id: int) -> str:
     return ingest.ingest(ScanUpload.objects.select_related("incident").get(pk=upload_id), progress)
 
 
-@job("triage.remeasure", Queue.TRIAGE, TRAINERS)
+@job("triage.remeasure", Queue.TRIAGE, TRAINERS, cancellable=False)
 def remeasure(progress: Progress, instrument_id: int) -> str:
     return updating.apply_calibrations(instrument_id, progress)
 
 
-@job("triage.rethreshold", Queue.TRIAGE, LEADERS)
+@job("triage.rethreshold", Queue.TRIAGE, LEADERS, cancellable=False)
 def rethreshold(progress: Progress, incident_id: int) -> str:
     return updating.apply_threshold(incident_id, progress)
 

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 from django.urls import reverse
 
@@ -25,16 +27,22 @@ class Chunk(models.Model):
         return f"chunk {self.position} of blob {self.blob_id}"
 
 
+class UploadQuerySet(TeamScoped["Upload"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(models.Q(team__in=user.team_ids()) | models.Q(host_team__in=user.team_ids()))
+
+
 class Upload(models.Model):
     """What one request brought. Each app adds its own fields in a subclass."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
+    host_team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+", help_text="That it was sent to.")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     simulated = models.BooleanField(default=False)
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
 
-    objects = TeamScoped["Upload"].as_manager()
+    objects = UploadQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"Upload {self.pk}"

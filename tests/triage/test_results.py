@@ -98,3 +98,47 @@ def test_queries_do_not_grow_with_people(station, route):
     for number in range(1, 4):
         station.upload(scans_of(f"A{number}", 1, number, scans=6))
     assert queries() == few
+
+
+def decisions(station, tag):
+    return [each["decision"] for each in station.history(tag)]
+
+
+def test_a_later_visit_without_a_dose_withholds_a_clearance_until_it_is_repeated(station):
+    station.upload(scans_of("A1", 0))
+    station.upload(scans_of("A1", 9, 1), instrument=station.create("instruments", name="Uncalibrated"))
+    station.upload(scans_of("A1", 0, 2))
+    assert decisions(station, "A1") == ["below_threshold", "borderline", "below_threshold"]
+
+
+def test_a_later_visit_that_cannot_be_read_withholds_a_clearance_until_it_is_repeated(station):
+    station.upload(scans_of("A1", 0))
+    station.upload({path: content[:500] for path, content in scans_of("A1", 9, 1).items()})
+    station.upload(scans_of("A1", 0, 2))
+    assert decisions(station, "A1") == ["below_threshold", "borderline", "below_threshold"]
+
+
+def test_the_same_scans_under_two_tags_clear_neither(station):
+    station.upload(scans_of("A1", 0))
+    station.upload(scans_of("A1", 0), casualty="B2")
+    assert (decisions(station, "A1"), decisions(station, "B2")) == (["below_threshold", "borderline"], ["borderline"])
+    assert "filed under B2" in station.report()["A1"]["reasons"]
+
+
+def test_a_manifest_corrects_a_manifest_but_not_a_volume_set_by_hand(uncalibrated):
+    def send(volume):
+        upload = uncalibrated.upload({"manifest.csv": f"casualty,tooth_volume_mm3\nA1,{volume}\n".encode()})
+        return uncalibrated.casualty("A1")["tooth_volume_mm3"], len(upload["rejected"])
+
+    assert [send(volume) for volume in (60, 140, 60)] == [(60, 0), (140, 0), (140, 1)]
+    uncalibrated.patch(f"casualties/{uncalibrated.casualty('A1')['id']}/", tooth_volume_mm3=70)
+    assert send(150) == (70, 1)
+
+
+def test_the_job_that_applies_a_threshold_cannot_be_cancelled(uncalibrated):
+    job = uncalibrated.patch(f"incidents/{uncalibrated.incident}/", threshold_gy=1).json()["job"]
+    assert uncalibrated.client.post(f"/api/v1/jobs/{job}/cancel/").status_code == 409
+
+
+def test_updated_since_takes_a_zone_that_was_not_escaped(member):
+    assert member.get("/api/v1/casualties/?updated_since=2027-01-02T10:00:00.5+00:00").status_code == 200

@@ -6,10 +6,11 @@ import pytest
 
 from apps.accounts.models import Role
 from apps.jobs.models import Job
-from apps.triage.science.simulator import zip_files
+from apps.triage.science.simulator import person_files, zip_files
 from tests.jobs.running import finish
-from tests.triage.station import Station, scans_of
+from tests.triage.station import SPECTROMETER, Station, scans_of
 
+LISTS_A1 = {"manifest.csv": b"casualty,tooth_volume_mm3\nA1,110\n"}
 TEXT_SCAN = "".join(f"{330 + point / 10},{point % 7}\n" for point in range(200)).encode()
 
 
@@ -42,6 +43,13 @@ def test_an_archive_becomes_a_report_worst_first(station):
         ({f"day 1/{path}": content for path, content in flat(scans_of("A1", 0)).items()}, {}, "A1"),
         ({f"A17/{path}": content for path, content in flat(scans_of("scan", 0)).items()}, {}, "A17"),
         ({f"site/day/B2/{path}": content for path, content in flat(scans_of("A1", 0)).items()}, {}, "B2"),
+        (
+            {f"A1/visit 1/{path}": content for path, content in flat(scans_of("A1", 0)).items()} | {"x.bin": b""},
+            {},
+            "A1",
+        ),
+        ({f"scans/{path}": content for path, content in flat(scans_of("A1", 0)).items()} | LISTS_A1, {}, "A1"),
+        (scans_of("A1", 0, scans=1) | {"manifest (1).csv": b"file,casualty\nA1_001.DTA,Z8\n"}, {}, "Z8"),
         (scans_of("A1", 0, scans=1) | {"manifest.csv": b"file,casualty\nA1/A1_001.DSC,Z9\n"}, {}, "Z9"),
     ],
 )
@@ -81,7 +89,7 @@ def test_a_repeated_upload_or_job_changes_nothing(station):
     station.client.post(f"/api/v1/jobs/{first['job']}/retry/")
     station.upload({f"renamed/{path}": content for path, content in files.items()})
     assert (station.casualty("A1"), station.history("A1"), station.table("scans")) == before
-    assert station.get(f"uploads/{first['id']}/")["rejected"] == first["rejected"]
+    assert [each["file"] for each in station.get(f"uploads/{first['id']}/")["rejected"]] == ["bad_1.bin", "manifest"]
 
 
 def test_an_unknown_unit_is_asked_for_and_an_unknown_frequency_gets_no_dose(station):
@@ -138,7 +146,7 @@ def test_an_opened_incident_takes_another_teams_scans_but_shows_no_patient(stati
     assert guest.post_files({"scans.zip": b""}).status_code == 404
 
     assert station.patch(f"incidents/{station.incident}/", opened_to=[other_team.pk]).status_code == 200
-    guest.upload(scans_of("B1", 0))
+    assert station.get(f"uploads/{guest.upload(scans_of('B1', 0))['id']}/")["team"] == other_team.pk
     assert station.report().keys() == guest.report().keys() == {"A1", "B1"}
     assert station.report()["A1"]["patient_identifier"] == "PRIVATE-1"
     seen = [guest.client.get(page).text for page in (f"/incidents/{station.incident}/", f"/casualties/{casualty}/")]
@@ -183,3 +191,24 @@ def test_an_instrument_from_another_simulator(uncalibrated, shared_data):
     ]
     assert max(cleared) < 2
     assert len(cleared) > 100
+
+
+def test_people_in_one_numbered_folder_stay_apart(uncalibrated):
+    files = flat(scans_of("Left", 0) | scans_of("Right", 0, 1))
+    uncalibrated.upload({f"day1/{path}": content for path, content in files.items()})
+    assert uncalibrated.report().keys() == {"Left", "Right"}
+
+
+def test_each_archive_follows_its_own_manifest(uncalibrated):
+    def archive(tag, seed):
+        files = flat(person_files(SPECTROMETER, "s", 0, seed, scans=1))
+        return zip_files(files | {"manifest.csv": f"file,casualty\ns_001.DSC,{tag}\n".encode()})
+
+    uncalibrated.upload_loose({"one.zip": archive("A1", 1), "two.zip": archive("A2", 2)})
+    assert {tag: row["scans_total"] for tag, row in uncalibrated.report().items()} == {"A1": "1", "A2": "1"}
+
+
+def test_someone_with_only_half_of_each_pair_is_not_measured(uncalibrated):
+    halves = {path: content for path, content in scans_of("A2", 0, 1).items() if path.endswith(".DSC")}
+    uncalibrated.upload(scans_of("A1", 0) | halves)
+    assert "could not be read" in uncalibrated.report()["A2"]["reasons"]

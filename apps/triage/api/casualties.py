@@ -1,4 +1,4 @@
-from django_filters import CharFilter, FilterSet, IsoDateTimeFilter
+from django_filters import CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -6,9 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField, IdFilter
+from apps.core.api import FiniteFloatField, IdFilter, MomentFilter
 from apps.patients.models import Patient
-from apps.triage.models import FINDING_FIELDS, Casualty, Incident, Result
+from apps.triage.models import DECISIONS, FINDING_FIELDS, Casualty, Incident, Result
 from apps.triage.models.casualties import LONGEST_TAG
 from apps.triage.services import incidents
 
@@ -16,6 +16,7 @@ from apps.triage.services import incidents
 class FindingSerializer(serializers.ModelSerializer):
     reasons = serializers.ListField(child=serializers.CharField(), read_only=True)
     calibrations = serializers.ListField(child=serializers.IntegerField(), read_only=True)
+    computed_decision = serializers.ChoiceField(DECISIONS, read_only=True)
     severity = serializers.CharField(read_only=True)
 
 
@@ -27,13 +28,12 @@ class ResultSerializer(FindingSerializer):
 
 class CasualtySerializer(FindingSerializer):
     casualty = serializers.CharField(source="tag")
-    threshold_gy = serializers.FloatField(source="incident.threshold_gy")
     simulated = serializers.BooleanField(source="incident.simulated")
 
     class Meta:
         model = Casualty
         fields = (
-            *("id", "incident", "casualty", *FINDING_FIELDS, "severity", "threshold_gy"),
+            *("id", "incident", "casualty", *FINDING_FIELDS, "computed_decision", "severity"),
             *("patient", "tooth_volume_mm3", "notes", "simulated", "updated_at"),
         )
 
@@ -53,7 +53,7 @@ class CasualtyFilter(FilterSet):
     incident = IdFilter()
     patient = IdFilter()
     casualty = CharFilter("tag")
-    updated_since = IsoDateTimeFilter("updated_at", "gte")
+    updated_since = MomentFilter("updated_at", "gte")
 
     class Meta:
         model = Casualty

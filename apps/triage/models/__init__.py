@@ -1,4 +1,4 @@
-from apps.triage.models.casualties import DECISIONS, FINDING_FIELDS, Casualty, Incident, Result
+from apps.triage.models.casualties import DECISIONS, FINDING_FIELDS, Casualty, Caution, Incident, Result
 from apps.triage.models.instruments import METHODS, Calibration, Instrument
 from apps.triage.models.scans import LABELS, Scan, ScanUpload
 
@@ -9,6 +9,7 @@ __all__ = [
     "METHODS",
     "Calibration",
     "Casualty",
+    "Caution",
     "Incident",
     "Instrument",
     "Result",

@@ -1,3 +1,4 @@
+from enum import StrEnum
 from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
@@ -16,6 +17,11 @@ DECISIONS = [
     (Decision.BELOW.value, "Below threshold"),
 ]
 LONGEST_TAG = 100
+
+
+class Caution(StrEnum):
+    TWIN = "twin"
+    UNREADABLE = "unreadable"
 
 
 class IncidentQuerySet(TeamScoped["Incident"]):
@@ -57,6 +63,7 @@ class Finding(models.Model):
     dose_gy = models.FloatField(null=True)
     dose_low_gy = models.FloatField(null=True)
     dose_high_gy = models.FloatField(null=True)
+    threshold_gy = models.FloatField(null=True)
     scans_valid = models.IntegerField(default=0)
     scans_total = models.IntegerField(default=0)
     calibrations = models.JSONField(default=list, help_text="The ids of those that gave the dose.")
@@ -65,11 +72,16 @@ class Finding(models.Model):
         abstract = True
 
     @property
+    def computed_decision(self) -> str:
+        return self.decision
+
+    @property
     def severity(self) -> str:
         return "" if self.dose_gy is None else severity_band(self.dose_gy)
 
 
 FINDING_FIELDS = [field.name for field in Finding._meta.fields]
+CHANGING_FIELDS = [*FINDING_FIELDS, "tooth_volume_mm3", "manifest_volumes", "cautions"]
 
 
 class CasualtyQuerySet(IncidentScoped["Casualty"]):
@@ -87,6 +99,8 @@ class Casualty(Finding):
     manifest_volumes = ArrayField(
         models.FloatField(), default=list, help_text="A manifest that repeats one of these undoes no correction."
     )
+    volume_by_hand = models.BooleanField(default=False, help_text="No manifest overwrites it.")
+    cautions = models.JSONField(default=dict, help_text="By `Caution`, what the uploads say against a clearance.")
     notes = models.TextField(blank=True, max_length=10_000)
     urgency = models.GeneratedField(
         expression=Case(*(When(decision=value, then=rank) for rank, (value, _) in enumerate(DECISIONS))),
@@ -97,6 +111,8 @@ class Casualty(Finding):
     updated_at = models.DateTimeField(auto_now=True)
 
     objects = CasualtyQuerySet.as_manager()
+    as_read = ""
+    """The snapshot taken when it was read for a change, which tells whether it must be saved."""
 
     class Meta:
         verbose_name_plural = "casualties"
@@ -112,13 +128,15 @@ class Casualty(Finding):
     def get_absolute_url(self) -> str:
         return reverse("casualty", args=[self.pk])
 
+    def snapshot(self) -> str:
+        return repr([getattr(self, name) for name in CHANGING_FIELDS])
+
 
 class Result(Finding):
     """One finding for a casualty, with the inputs that gave it. It is never changed."""
 
     casualty = models.ForeignKey(Casualty, models.CASCADE, related_name="results")
     cause = models.CharField(max_length=100)
-    threshold_gy = models.FloatField()
     tooth_volume_mm3 = models.FloatField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

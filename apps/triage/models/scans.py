@@ -27,7 +27,7 @@ class ScanQuerySet(IncidentScoped["Scan"]):
 class Scan(models.Model):
     """One sweep. Its spectrum stays in the uploaded archive; the row holds what a result is computed from."""
 
-    casualty = models.ForeignKey(Casualty, models.CASCADE, db_index=False, related_name="scans")
+    casualty = models.ForeignKey(Casualty, models.CASCADE, related_name="scans")
     # Checking these two references for each row would cost as much as reading the scan. Both are protected.
     upload = models.ForeignKey(ScanUpload, models.PROTECT, db_constraint=False, related_name="scans")
     calibration = models.ForeignKey(
@@ -36,7 +36,7 @@ class Scan(models.Model):
     file = models.TextField()
     trace = models.IntegerField()
     source = models.BinaryField(help_text="Where its files lie in the stored archives.")
-    digest = models.BinaryField(help_text="Of the intensities, so a renamed copy is the same scan.")
+    digest = models.BinaryField(help_text="Of the incident and the intensities, so a renamed copy is the same scan.")
     measured_at = models.DateTimeField(help_text="By the spectrometer's clock, or else the time of the upload.")
     label = models.CharField(max_length=10, choices=LABELS, blank=True, help_text="Empty while it can get no dose.")
     reason = models.TextField(blank=True)
@@ -45,7 +45,7 @@ class Scan(models.Model):
     objects = ScanQuerySet.as_manager()
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["casualty", "digest"], name="a_scan_counts_once"),)
+        constraints = (models.UniqueConstraint(fields=["digest", "casualty"], name="a_scan_counts_once"),)
 
     def __str__(self) -> str:
         return f"{self.file}, trace {self.trace}" if self.trace else self.file

@@ -8,9 +8,7 @@ from typing import NamedTuple, TypeVar
 from apps.core.errors import InputError
 from apps.core.tables import Table, column_key, read_records
 
-_TABLE_SUFFIXES = ("csv", "tsv", "txt", "xlsx")
-_MANIFEST_NAMES = frozenset(f"manifest.{suffix}" for suffix in _TABLE_SUFFIXES)
-_LABELS_NAMES = frozenset(f"labels.{suffix}" for suffix in _TABLE_SUFFIXES)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _FILE_SYNONYMS = ("file name", "path", "file path")
 _MANIFEST_COLUMNS = {
     "casualty": ("tag", "casualty id", "casualty tag", "tag number"),
@@ -45,11 +43,16 @@ class Manifest:
 
 
 def is_manifest(name: str) -> bool:
-    return _base_name(name).lower() in _MANIFEST_NAMES
+    return _is_table(name, "manifest")
 
 
 def is_labels(name: str) -> bool:
-    return _base_name(name).lower() in _LABELS_NAMES
+    return _is_table(name, "labels")
+
+
+def _is_table(name: str, stem: str) -> bool:
+    """Also under the names that copies get, such as "manifest (1).csv"."""
+    return name.lower().endswith(_TABLE_SUFFIXES) and _base_name(name).lower().startswith(stem)
 
 
 def casualty_from_path(path: str) -> str | None:

@@ -69,6 +69,7 @@ def upload_scans(
     senders = user.team_ids(*UPLOADERS).intersection(incident.team_ids())
     upload = ScanUpload(
         team_id=next(team for team in (instrument.team_id, *incident.team_ids()) if team in senders),
+        host_team_id=incident.team_id,
         created_by=user,
         simulated=incident.simulated,
         incident=incident,
@@ -87,9 +88,11 @@ def upload_scans(
 def register_casualty(user: User, incident: Incident, tag: str, **details: Any) -> Casualty:
     user.require(REGISTRARS, *incident.team_ids())
     hold_inputs_still()
-    casualty, created = Casualty.objects.get_or_create(incident=incident, tag=tag, defaults=details)
-    if not created:
-        raise Conflict(f"This incident already has a casualty with that tag (id {casualty.pk}).")
+    for taken in results.lock(incident.pk, tag=tag):
+        raise Conflict(f"This incident already has a casualty with that tag (id {taken.pk}).")
+    casualty = Casualty.objects.create(
+        incident=incident, tag=tag, volume_by_hand="tooth_volume_mm3" in details, **details
+    )
     results.reassess([casualty], "Registered")
     audit.record(user, "created", casualty, incident.team_id)
     return casualty
@@ -100,13 +103,14 @@ def change_casualty(user: User, casualty: Casualty, **changes: Any) -> Casualty:
     incident = casualty.incident
     user.require(REGISTRARS, *incident.team_ids())
     hold_inputs_still()
-    [casualty] = results.lock(Casualty.objects.filter(pk=casualty.pk))
+    [casualty] = results.lock(incident.pk, pk=casualty.pk)
     changes = {name: value for name, value in changes.items() if getattr(casualty, name) != value}
     if "patient" in changes and casualty.patient and casualty.patient.team_id not in user.team_ids():
         raise Conflict("Another team has linked this casualty to one of its patients.")
     if changes:
         for name, value in changes.items():
             setattr(casualty, name, value)
+        casualty.volume_by_hand |= "tooth_volume_mm3" in changes
         casualty.save()
         results.reassess([casualty], f"Details changed by {user}"[:100])
         audit.record(user, "changed", casualty, incident.team_id, fields=sorted(changes))

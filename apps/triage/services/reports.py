@@ -18,7 +18,15 @@ def _flag(value: bool) -> str:
 def casualty_rows(user: User, incident: Incident) -> Iterator[Sequence[Any]]:
     yield (
         *("casualty", "decision", "reasons", "dose_gy", "dose_low_gy", "dose_high_gy", "scans_valid", "scans_total"),
-        *("severity", "threshold_gy", "tooth_volume_mm3", "patient_issuer", "patient_identifier", "calibration"),
+        *(
+            "computed_decision",
+            "severity",
+            "threshold_gy",
+            "tooth_volume_mm3",
+            "patient_issuer",
+            "patient_identifier",
+            "calibration",
+        ),
         *("method", "updated_at", "simulated", "software", "notice"),
     )
     calibrations: dict[int, Calibration] = {}
@@ -32,8 +40,8 @@ def casualty_rows(user: User, incident: Incident) -> Iterator[Sequence[Any]]:
         yield (
             *(casualty.tag, casualty.decision, "; ".join(casualty.reasons)),
             *(casualty.dose_gy, casualty.dose_low_gy, casualty.dose_high_gy),
-            *(casualty.scans_valid, casualty.scans_total, casualty.severity),
-            *(incident.threshold_gy, casualty.tooth_volume_mm3),
+            *(casualty.scans_valid, casualty.scans_total, casualty.computed_decision, casualty.severity),
+            *(casualty.threshold_gy, casualty.tooth_volume_mm3),
             *((patient.issuer, patient.identifier) if patient else ("", "")),
             "; ".join(map(str, used)),
             "; ".join(sorted({calibration.method for calibration in used})),

@@ -11,7 +11,7 @@ from apps.triage.models import Calibration
 from apps.triage.science.calibrate import Tooth, calibrate
 from apps.triage.science.manifest import read_labels
 from apps.triage.science.vocabulary import Label
-from apps.triage.services.recordings import Delivery, beside, unpack
+from apps.triage.services.delivery import ByFile, Delivery, unpack
 from apps.uploads import contents
 from apps.uploads.models import Upload
 from apps.uploads.services import reject
@@ -65,19 +65,16 @@ def _teeth(delivery: Delivery, calibration: Calibration) -> list[Tooth]:
     return teeth
 
 
-def _labels(delivery: Delivery) -> dict[str, str]:
+def _labels(delivery: Delivery) -> ByFile[str]:
     if not delivery.label_files:
         raise InputError("A calibration needs labels.csv, with the columns file and label.")
-    return {
-        beside(file, path).casefold(): label
-        for file in delivery.label_files
-        for path, label in read_labels(file.path, contents.read(file)).items()
-    }
+    labels = ByFile[str]()
+    for file in delivery.label_files:
+        labels.add(file, read_labels(file.path, contents.read(file)))
+    return labels
 
 
-def _label_of(files: list[contents.StoredFile], labels: dict[str, str]) -> Label:
-    for file in files:
-        for spelling in file.spellings():
-            if label := labels.get(spelling.casefold()):
-                return Label(label)
+def _label_of(files: list[contents.StoredFile], labels: ByFile[str]) -> Label:
+    if label := labels.find(files):
+        return Label(label)
     raise InputError("labels.csv does not list it.")

@@ -1,6 +1,8 @@
 """Brings results up to date after a calibration or a threshold has changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -38,17 +40,23 @@ def _update(
     prepare: Callable[[Sequence[Casualty]], None] | None = None,
 ) -> str:
     await_stale_writers()
-    ids = list(affected.order_by("pk").values_list("pk", flat=True))
+    rows = list(affected.order_by("incident", "pk").values_list("incident", "pk"))
     changed = 0
-    for start in range(0, len(ids), PEOPLE_PER_BATCH):
-        progress(start / len(ids), f"{start:,} of {len(ids):,} people")
+    for start, incident_id, ids in _batches(rows):
+        progress(start / len(rows), f"{start:,} of {len(rows):,} people")
         with transaction.atomic():
             hold_inputs_still()
-            casualties = results.lock(Casualty.objects.filter(pk__in=ids[start : start + PEOPLE_PER_BATCH]))
+            casualties = results.lock(incident_id, pk__in=ids)
             if prepare:
                 prepare(casualties)
             changed += results.reassess(casualties, cause)
     return f"{changed:,} result{pluralize(changed)} changed."
+
+
+def _batches(rows: list[tuple[int, int]]) -> Iterator[tuple[int, int, list[int]]]:
+    for start in range(0, len(rows), PEOPLE_PER_BATCH):
+        for incident_id, group in groupby(rows[start : start + PEOPLE_PER_BATCH], itemgetter(0)):
+            yield start, incident_id, [pk for _, pk in group]
 
 
 def _remeasure(scans: QuerySet[Scan], schedule: Schedule) -> None:

@@ -11,7 +11,7 @@ from apps.accounts.models import Role, Team
 from apps.accounts.scoping import teams_where, user_of, visible, visible_or_404
 from apps.core.paging import page_of
 from apps.patients.models import Patient
-from apps.triage.models import DECISIONS, Casualty, Incident, Instrument
+from apps.triage.models import DECISIONS, Casualty, Incident, Instrument, ScanUpload
 from apps.triage.science.vocabulary import Decision
 from apps.triage.services import incidents as services
 from apps.triage.views import plots
@@ -39,7 +39,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         .annotate(Count("pk"), Max("updated_at"))
         .order_by()
     )
-    own_uploads = incident.uploads.filter(team__in=user.team_ids()).select_related("job", "created_by")
+    own_uploads = visible(request, ScanUpload).filter(incident=incident).select_related("job", "created_by")
     has_rejections = Exists(Rejection.objects.filter(upload=OuterRef("pk")))
     uploads = list(own_uploads.annotate(has_rejections=has_rejections).order_by("-pk")[:RECENT_UPLOADS])
     jobs = [(upload.job.state, upload.job.message) for upload in uploads if upload.job]

@@ -1,0 +1,133 @@
+"""Files a batch of measured sweeps under their owners, in one transaction."""
+
+import hashlib
+from collections import Counter
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.bulk import copy_into, fetch_binary
+from apps.triage.models import Casualty, Caution, Scan, ScanUpload
+from apps.triage.science.manifest import Person
+from apps.triage.science.spectrum import Spectrum
+from apps.triage.science.vocabulary import Label
+from apps.triage.services import results
+from apps.triage.services.measuring import Schedule, hold_inputs_still
+from apps.triage.services.recordings import Recording
+from apps.triage.services.results import Measured
+from apps.uploads.services import reject
+
+SCAN_COLUMNS = [*(name.removesuffix("_id") for name in Measured._fields), "file", "trace", "source"]
+
+
+class Sweep(NamedTuple):
+    tag: str
+    recording: Recording
+    trace: int
+    spectrum: Spectrum
+
+
+@transaction.atomic
+def file_batch(upload: ScanUpload, sweeps: list[Sweep], damaged: set[str], listed: dict[str, Person]) -> Counter[str]:
+    """`damaged` are the tags none of whose scans could be read, and `listed` the manifest's rows."""
+    hold_inputs_still()
+    moments = _moments(sweeps, upload.created_at)
+    schedule = Schedule(upload.instrument_id, upload.incident.simulated)
+    measurements = schedule.measure([sweep.spectrum for sweep in sweeps], moments)
+    digests = [_digest(upload.incident_id, sweep.spectrum) for sweep in sweeps]
+
+    casualties = _register(upload.incident_id, {sweep.tag for sweep in sweeps} | damaged | listed.keys())
+    known = {
+        pk: {scan.digest: scan for scan in scans} for pk, scans in results.stored_scans(casualties.values()).items()
+    }
+    same_choices = _sent_alike(upload, {scan.upload_id for scans in known.values() for scan in scans.values()})
+    rows, owners, tally = [], {}, Counter(people=len(casualties))
+    for sweep, moment, digest, measurement in zip(sweeps, moments, digests, measurements, strict=True):
+        casualty = casualties[sweep.tag]
+        scan = Measured(casualty.pk, upload.pk, moment, digest, *measurement)
+        if earlier := known[casualty.pk].get(digest):
+            if earlier.upload_id in same_choices or not _corrects(scan, earlier):
+                tally["repeated"] += 1
+                continue
+            Scan.objects.filter(casualty=casualty, digest=digest).delete()
+        known[casualty.pk][digest] = scan
+        rows.append((*scan, sweep.recording.main.path, sweep.trace, sweep.recording.source()))
+        if casualty.cautions and scan.label in (Label.VALID, ""):
+            casualty.cautions.pop(Caution.UNREADABLE, None)
+        if scan.label != Label.DISTURBED:
+            owners[digest, casualty.pk] = sweep
+        tally["undosed"] += not scan.label
+    copy_into(Scan, SCAN_COLUMNS, rows)
+
+    for tag in damaged:
+        casualties[tag].cautions[Caution.UNREADABLE] = "scans that were sent could not be read: measure again"
+    reject(upload, [problem for tag, row in listed.items() if (problem := _take_volume(casualties[tag], row))])
+    earlier_twins = _mark_twins(owners, {casualty.pk: casualty for casualty in casualties.values()})
+    scans = {pk: list(scans.values()) for pk, scans in known.items()} | results.stored_scans(earlier_twins)
+    results.reassess([*casualties.values(), *earlier_twins], str(upload), scans)
+    return tally + Counter(stored=len(rows))
+
+
+def _moments(sweeps: list[Sweep], uploaded_at: datetime) -> list[datetime]:
+    zone = timezone.get_default_timezone()
+    clocks = (sweep.spectrum.measured_at for sweep in sweeps)
+    return [clock.replace(tzinfo=zone) if clock else uploaded_at for clock in clocks]
+
+
+def _digest(incident_id: int, spectrum: Spectrum) -> bytes:
+    digest = hashlib.sha256(incident_id.to_bytes(8))
+    digest.update(np.ascontiguousarray(spectrum.intensity, "<f4").data)
+    return digest.digest()[:16]
+
+
+def _register(incident_id: int, tags: set[str]) -> dict[str, Casualty]:
+    casualties = {each.tag: each for each in results.lock(incident_id, tag__in=tags)}
+    new = Casualty.objects.bulk_create(
+        Casualty(incident_id=incident_id, tag=tag) for tag in sorted(tags - casualties.keys())
+    )
+    return casualties | {each.tag: each for each in new}
+
+
+def _sent_alike(upload: ScanUpload, upload_ids: set[int]) -> set[int]:
+    choices = {name: getattr(upload, name) for name in ("instrument_id", "field_unit", "frequency_ghz")}
+    return set(ScanUpload.objects.filter(pk__in=upload_ids, **choices).values_list("pk", flat=True))
+
+
+def _corrects(scan: Measured, earlier: Measured) -> bool:
+    """Whether a scan that was sent again with another instrument, unit or frequency replaces the stored one."""
+    if scan.upload_id <= earlier.upload_id:
+        return False
+    return not earlier.label or (scan.label == Label.VALID and scan.features != earlier.features)
+
+
+def _take_volume(casualty: Casualty, row: Person) -> tuple[str, str] | None:
+    """Takes a manifest's volume unless it would undo a correction, which is returned as a rejection."""
+    volume = row.tooth_volume_mm3
+    if not volume or volume == casualty.tooth_volume_mm3:
+        return None
+    if casualty.tooth_volume_mm3 and (casualty.volume_by_hand or volume in casualty.manifest_volumes):
+        kept = f"{casualty.tag} keeps the corrected volume of {casualty.tooth_volume_mm3:g} mm³, not {volume:g}."
+        return "manifest", f"{kept} If that is wrong, change it on the casualty's page."
+    casualty.tooth_volume_mm3 = volume
+    casualty.manifest_volumes.append(volume)
+    return None
+
+
+def _mark_twins(new: dict[tuple[bytes, int], Sweep], batch: dict[int, Casualty]) -> list[Casualty]:
+    """Cautions both people who share a scan, and returns those among them who are not in the batch."""
+    shared = fetch_binary(
+        "SELECT new.digest, new.owner, twin.casualty_id FROM unnest(%s::bytea[], %s::bigint[]) AS new(digest, owner), "
+        f"LATERAL (SELECT casualty_id FROM {Scan._meta.db_table} AS scan "
+        "WHERE scan.digest = new.digest AND casualty_id <> new.owner LIMIT 1) AS twin",
+        [[digest for digest, _ in new], [owner for _, owner in new]],
+    )
+    pairs = {(owner, twin) for digest, owner, twin in shared if np.ptp(new[digest, owner].spectrum.intensity)}
+    others = Casualty.objects.in_bulk({twin for _, twin in pairs} - batch.keys())
+    everyone = batch | others
+    for pair in sorted(pairs):
+        for one, other in (pair, pair[::-1]):
+            everyone[one].cautions.setdefault(Caution.TWIN, f"the same scans are filed under {everyone[other].tag}")
+    return list(others.values())
