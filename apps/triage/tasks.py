@@ -8,7 +8,7 @@ from apps.triage.services.incidents import LEADERS, UPLOADERS
 
 @job("triage.ingest", Queue.TRIAGE, UPLOADERS)
 def read_upload(progress: Progress, upload_id: int) -> str:
-    return ingest.ingest(ScanUpload.objects.select_related("incident").get(pk=upload_id), progress)
+    return ingest.ingest(ScanUpload.objects.get(pk=upload_id), progress)
 
 
 @job("triage.remeasure", Queue.TRIAGE, TRAINERS, cancellable=False)

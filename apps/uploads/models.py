@@ -3,7 +3,7 @@ from typing import Self
 from django.db import models
 from django.urls import reverse
 
-from apps.accounts.models import Team, TeamScoped, User
+from apps.accounts.models import Row, Team, TeamScoped, User
 from apps.jobs.models import Job
 
 
@@ -27,7 +27,7 @@ class Chunk(models.Model):
         return f"chunk {self.position} of blob {self.blob_id}"
 
 
-class UploadQuerySet(TeamScoped["Upload"]):
+class UploadQuerySet(TeamScoped[Row]):
     def visible_to(self, user: User) -> Self:
         return self.filter(models.Q(team__in=user.team_ids()) | models.Q(host_team__in=user.team_ids()))
 
