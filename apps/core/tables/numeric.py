@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from apps.core.errors import InputError
 from apps.core.tables.cells import COMMENT, DELIMITERS, WHITESPACE, split_line, split_rows
+from apps.core.tables.clocks import CLOCK
 from apps.core.tables.numerals import looks_numeric
 from apps.core.tables.sheets import MAX_CELLS, read_sheets
 from apps.core.tables.table import Table
 
 _SAMPLE_LINES = 24
 _MAX_PREAMBLE_LINES = 1000
-_UNIT = re.compile(r"[\[(].*[\])]|m?T|G|[Gg]auss|m?s|[cm]m|HU|a\.? ?u\.?")
+_UNIT = re.compile(r"[\[(].*[\])]|m?T|G|[Gg]auss|m?s(?:ec)?|(?:milli)?seconds|[cm]m|HU|a\.? ?u\.?")
 _FAILED_NUMBER = re.compile(r"|-|#.*|n/?a|(?:.*\W)?\d+\D{0,3}", re.IGNORECASE)
 _NAME_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?: [\[(][^\])]{0,20}[\])])?')
 
@@ -63,7 +64,7 @@ def read_numbers(content: bytes) -> Table:
 
 
 def _numeric_columns(cells: Sequence[str]) -> tuple[int, ...]:
-    return tuple(column for column, cell in enumerate(cells) if looks_numeric(cell))
+    return tuple(column for column, cell in enumerate(cells) if looks_numeric(cell) or CLOCK.fullmatch(cell))
 
 
 def _find_layout(lines: Sequence[str]) -> tuple[str, tuple[int, ...]] | None:

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.core.tables.numerals import Convention, infer_convention, may_be_thousands
+from apps.core.tables.numerals import Convention, infer_convention, looks_numeric, may_be_thousands
 
 _ROWS_THAT_SET_THE_CONVENTION = 2000
 
@@ -46,9 +46,12 @@ class Table:
             name = self.header[column][:40] or f"column {column + 1}"
             raise InputError(f"Line {self.lines[row]}, {name}: {error}") from None
 
-    def numbers(self, column: int) -> np.ndarray:
-        """A whole column of finite numbers, or a refusal that names the first bad cell."""
-        text = "\n".join([row[column] for row in self.rows])
+    def numbers(self, column: int, *, gaps: bool = False) -> np.ndarray:
+        """A whole column of finite numbers, or a refusal that names the first bad cell.
+
+        With `gaps`, a cell that holds no number is NaN; one that could mean two numbers is still refused.
+        """
+        text = "\n".join([row[column] or "nan" for row in self.rows])
         convention = self._convention
         if may_be_thousands([row[column] for row in self._sample]):
             convention = convention._replace(decimal_mark=None)
@@ -56,6 +59,10 @@ class Table:
         if "_" not in text and not any(other in text for other in ".," if other != mark):
             with suppress(ValueError):
                 values = np.fromiter(map(float, text.replace(",", ".").split("\n")), float, len(self.rows))
-                if np.isfinite(values).all():
-                    return values
-        return np.array([self._parse(row, column, convention) for row in range(len(self.rows))], float)
+                if gaps or np.isfinite(values).all():
+                    return np.where(np.isfinite(values), values, np.nan)
+        values = np.full(len(self.rows), np.nan)
+        for row, cells in enumerate(self.rows):
+            if not gaps or (looks_numeric(cells[column]) and not cells[column].lstrip("-").isalpha()):
+                values[row] = self._parse(row, column, convention)
+        return values
