@@ -1,5 +1,6 @@
 import os
 import warnings
+from typing import Any
 
 from django.core.asgi import get_asgi_application
 
@@ -10,4 +11,17 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 import radweb.celery  # noqa: E402, F401
 
-application = get_asgi_application()
+django_application = get_asgi_application()
+
+from apps.respiration.sockets import forecast_socket  # noqa: E402
+
+SOCKETS = {"/ws/v1/forecast/": forecast_socket}
+
+
+async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    if scope["type"] != "websocket":
+        await django_application(scope, receive, send)
+    elif socket := SOCKETS.get(scope["path"]):
+        await socket(scope, receive, send)
+    else:
+        await send({"type": "websocket.close"})

@@ -37,8 +37,8 @@ def build_parser() -> argparse.ArgumentParser:
     up.add_argument("--port", type=port_number, default=8000, help="the port to listen on (default: %(default)s)")
 
     worker = commands.add_parser("worker", help="run one worker by itself")
-    worker.add_argument("queue", choices=["triage", "training"])
-    worker.add_argument("--concurrency", type=int, help="jobs at once (default: 2 for triage, 1 for training)")
+    worker.add_argument("queue", choices=["triage", "analysis", "training"])
+    worker.add_argument("--concurrency", type=int, help="jobs at once (default: 1 for training, else 2)")
 
     commands.add_parser("setup", help="fetch and prepare everything, so that no later start needs a network")
     for name, summary in DJANGO_COMMANDS.items():

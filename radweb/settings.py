@@ -35,6 +35,7 @@ INSTALLED_APPS = [
     "apps.learning",
     "apps.patients",
     "apps.triage",
+    "apps.respiration",
     "radweb",
 ]
 
@@ -142,6 +143,7 @@ SPECTACULAR_SETTINGS = {
         "JobState": "apps.jobs.models.JobState",
         "ModelState": "apps.learning.models.ModelState",
         "Decision": "apps.triage.models.DECISIONS",
+        "ForecastMethod": "apps.respiration.models.METHODS",
         "TriageMethod": "apps.triage.models.METHODS",
     },
 }

@@ -6,10 +6,11 @@ from apps.accounts import urls as accounts
 from apps.jobs import urls as jobs
 from apps.learning import urls as learning
 from apps.patients import urls as patients
+from apps.respiration import urls as respiration
 from apps.triage import urls as triage
 from apps.uploads import urls as uploads
 
-APPS = [accounts, jobs, uploads, learning, patients, triage]
+APPS = [accounts, jobs, uploads, learning, patients, triage, respiration]
 
 api = [
     path("schema/", SpectacularAPIView.as_view(), name="schema"),

@@ -10,6 +10,9 @@ from apps.accounts.models import Role, User
 from apps.accounts.services import enrolment, tokens
 from apps.jobs.models import Job
 from apps.patients.services import create_patient
+from apps.respiration.models import ForecastModel, Session
+from apps.respiration.science.simulator import simulate
+from apps.respiration.services import traces
 from apps.triage.models import METHODS, Calibration, Casualty, Incident, Instrument, Scan, ScanUpload
 from apps.triage.services.delivery import unpack
 from apps.uploads import blobs
@@ -49,7 +52,7 @@ def one_of_everything(team):
         digest=b"sample",
         measured_at=timezone.now(),
     )
-    return {
+    return _breathing(owned, patient, job) | {
         "archives": archive,
         "calibrations": calibration,
         "casualties": casualty,
@@ -63,6 +66,20 @@ def one_of_everything(team):
         "teams": team,
         "tokens": tokens.create_token(user, f"{PRIVATE} token")[0],
         "uploads": upload,
+    }
+
+
+def _breathing(owned, patient, job):
+    session = Session.objects.create(**owned, patient=patient, name=PRIVATE, source="live", axis_count=1)
+    traces.append(session, simulate(seed=0, seconds=10, rate_hz=10, axes=1))
+    comparison = session.comparisons.create(fit_fraction=0.8, job=job)
+    return {
+        "respiratory-sessions": session,
+        "forecast-comparisons": comparison,
+        "forecasts": comparison.forecasts.create(method="svr", horizon_ms=300),
+        "forecast-models": ForecastModel.objects.create(
+            **owned, job=job, kind="forecastmodel", name=PRIVATE, version=1, method="svr"
+        ),
     }
 
 

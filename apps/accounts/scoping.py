@@ -1,16 +1,18 @@
 """How pages and the API reach rows: always through `visible_to`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 
+from apps.accounts import audit
 from apps.accounts.models import Role, Row, Team, User
 from apps.core.errors import InputError
+from apps.core.exports import CSV_TYPE, csv_chunks, download
 
 
 def user_of(request: HttpRequest | Request) -> User:
@@ -62,6 +64,18 @@ class ScopedViewSet(viewsets.GenericViewSet):
     def get_queryset(self) -> QuerySet[Any]:
         rows: Any = super().get_queryset()
         return rows.none() if getattr(self, "swagger_fake_view", False) else rows.visible_to(self.user)
+
+    def export_csv(
+        self, subject: Model, team_id: int, table: str, rows: Iterable[Sequence[Any]], *, simulated: bool
+    ) -> StreamingHttpResponse:
+        return self.export(subject, team_id, f"{table}.csv", csv_chunks(rows), CSV_TYPE, simulated=simulated)
+
+    def export(
+        self, subject: Model, team_id: int, name: str, chunks: Iterator[bytes], content_type: str, *, simulated: bool
+    ) -> StreamingHttpResponse:
+        audit.record(self.user, "exported", subject, team_id, file=name)
+        filename = f"{'simulated-' if simulated else ''}{subject._meta.model_name}-{subject.pk}-{name}"
+        return download(self.request, chunks, filename, content_type)
 
     def validated(self, serializer: type[serializers.BaseSerializer], *, partial: bool = False) -> dict[str, Any]:
         given = serializer(data=self.request.data, context=self.get_serializer_context(), partial=partial)

@@ -13,6 +13,7 @@ from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
 NOTICE = "radweb is research and emergency-preparedness software, not a certified medical device."
+CSV_TYPE = "text/csv; charset=utf-8"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 ROWS_PER_CHUNK = 5000
 
@@ -27,10 +28,6 @@ def download(request: Request, chunks: Iterator[bytes], filename: str, content_t
 async def _asynchronously(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
         yield chunk
-
-
-def csv_download(request: Request, rows: Iterable[Sequence[Any]], filename: str) -> StreamingHttpResponse:
-    return download(request, csv_chunks(rows), filename, "text/csv; charset=utf-8")
 
 
 def csv_chunks(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:

@@ -18,6 +18,11 @@ class TrainedModelSerializer(serializers.ModelSerializer):
         exclude = ("weights",)
 
 
+class TrainingSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=200, required=False, help_text="Models of one name are numbered.")
+    seed = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0)
+
+
 class StateChangeSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     state = serializers.ChoiceField(ModelState.choices)

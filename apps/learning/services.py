@@ -1,10 +1,8 @@
-import io
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from django.db import transaction
 from django.db.models import Max
 from django.urls import reverse
@@ -17,7 +15,7 @@ from apps.core.locks import Lock
 from apps.jobs.models import Job
 from apps.jobs.services import enqueue
 from apps.learning.models import ModelState, TrainedModel
-from apps.uploads import blobs
+from apps.uploads.arrays import read_arrays, store_arrays
 
 TRAINERS = (Role.PHYSICIST,)
 
@@ -41,8 +39,7 @@ def start_training(model: TrainedModel, job_kind: str) -> None:
 
 @transaction.atomic
 def complete(model: TrainedModel, arrays: Mapping[str, np.ndarray], metrics: dict[str, Any]) -> None:
-    content = safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
-    model.weights = blobs.store(io.BytesIO(content))
+    model.weights = store_arrays(arrays)
     model.metrics, model.software_version = metrics, version("radweb")
     model.save(update_fields=["weights", "metrics", "settings", "software_version"])
 
@@ -50,7 +47,7 @@ def complete(model: TrainedModel, arrays: Mapping[str, np.ndarray], metrics: dic
 def arrays_of(model: TrainedModel) -> dict[str, np.ndarray]:
     if model.weights is None:
         raise Conflict(f"{model} has not been trained.")
-    return safetensors.numpy.load(blobs.read(model.weights))
+    return read_arrays(model.weights)
 
 
 @transaction.atomic

@@ -6,9 +6,7 @@ from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from apps.accounts import audit
 from apps.accounts.scoping import ScopedViewSet
-from apps.core.exports import download
 from apps.uploads import blobs
 from apps.uploads.models import Archive, Rejection, Upload
 
@@ -59,5 +57,5 @@ class UploadViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedView
         """An archive, byte for byte as it was stored."""
         upload = self.get_object()
         archive = get_object_or_404(upload.archives, pk=archive_id)
-        audit.record(self.user, "exported", upload, upload.team_id)
-        return download(request, blobs.stream(archive.blob), archive.name.rpartition("/")[2], "application/zip")
+        name, content = f"{archive.pk}.zip", blobs.stream(archive.blob)
+        return self.export(upload, upload.team_id, name, content, "application/zip", simulated=upload.simulated)

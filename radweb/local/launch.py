@@ -41,7 +41,7 @@ def up(address: Address, *, demo: bool) -> None:
             sys.stdout.flush()
             disconnect_django()
             web_server = services.web_server(address.host, address.port)
-            with supervising([web_server, services.worker("triage"), services.worker("training")]) as supervisor:
+            with supervising([web_server, *map(services.worker, services.QUEUES)]) as supervisor:
                 while not address.is_healthy():
                     _tend(supervisor, database)
                 say(f"ready at {address.url} with data in {home()} (Ctrl-C stops it)")

@@ -4,6 +4,8 @@ from radweb.local.processes import python_module
 from radweb.local.supervisor import GRACE_SECONDS, Service
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# Jobs at once, niceness and threads. Triage comes first, on a core a job; the others share what it leaves idle.
+QUEUES = {"triage": (2, 0, ONE_THREAD), "analysis": (2, 5, {}), "training": (1, 10, {})}
 
 
 def web_server(host: str, port: int) -> Service:
@@ -20,8 +22,7 @@ def web_server(host: str, port: int) -> Service:
 
 
 def worker(queue: str, concurrency: int | None = None) -> Service:
-    """Triage runs jobs side by side on a core each. Training gives one job all the cores that triage leaves idle."""
-    triage = queue == "triage"
+    concurrency_by_default, niceness, threads = QUEUES[queue]
     command = python_module(
         "celery",
         "--app=radweb.celery",
@@ -29,16 +30,13 @@ def worker(queue: str, concurrency: int | None = None) -> Service:
         "worker",
         f"--queues={queue}",
         f"--hostname={queue}@%h",
-        f"--concurrency={concurrency or (2 if triage else 1)}",
+        f"--concurrency={concurrency or concurrency_by_default}",
         "--without-gossip",
         "--without-mingle",
         "--without-heartbeat",
     )
     # Django's checks import every page, which a worker has no use for.
-    environment = {"CELERY_SKIP_CHECKS": "1"}
-    if triage:
-        return Service("triage worker", command, environment | ONE_THREAD)
-    return Service(f"{queue} worker", command, environment, niceness=10)
+    return Service(f"{queue} worker", command, {"CELERY_SKIP_CHECKS": "1"} | threads, niceness=niceness)
 
 
 def demo(url: str) -> Service:

@@ -1,13 +1,10 @@
 """An instrument and an incident, driven through the API."""
 
-import csv
-import io
 from functools import cache
 from unittest.mock import patch
 
-from django.core.files.uploadedfile import SimpleUploadedFile
-
 from apps.triage.science.simulator import INSTRUMENTS, calibration_archive, person_files, zip_files
+from tests.driver import Driver
 from tests.jobs.running import finish
 
 SPECTROMETER = INSTRUMENTS[0]
@@ -21,10 +18,6 @@ def teeth(spectrometer=SPECTROMETER):
 
 def scans_of(tag, dose_gy, seed=0, scans=16, spectrometer=SPECTROMETER):
     return person_files(spectrometer, tag, dose_gy, seed, scans, first_number=100 * seed + 1)
-
-
-def as_files(files):
-    return [SimpleUploadedFile(name, content) for name, content in files.items()]
 
 
 def remembered(calibrate):
@@ -42,42 +35,27 @@ def remembered(calibrate):
     return train
 
 
-class Station:
+class Station(Driver):
     def __init__(self, client, **incident):
-        self.client = client
+        super().__init__(client)
         self.instrument = self.create("instruments", name="Spectrometer")
         self.incident = self.create("incidents", name="Harbour", **incident)
-
-    def create(self, route, **fields):
-        response = self.client.post(f"/api/v1/{route}/", fields, format="json")
-        assert response.status_code == 201, response.content
-        return response.json()["id"]
-
-    def get(self, route, **filters):
-        response = self.client.get(f"/api/v1/{route}", filters)
-        assert response.status_code == 200, response.content
-        return response.json()
-
-    def patch(self, route, **fields):
-        return self.client.patch(f"/api/v1/{route}", fields, format="json")
 
     def train(self, files, state="succeeded", **fields):
         from apps.triage.services import training
 
-        route = f"/api/v1/instruments/{self.instrument}/calibrations/"
         with patch.object(training, "calibrate", remembered(training.calibrate)):
-            return finish(self.client, self.client.post(route, {"files": as_files(files), **fields}), state)
+            return self.run(f"instruments/{self.instrument}/calibrations/", files, state, **fields)
 
     def calibrate(self, spectrometer=SPECTROMETER, **fields):
         return self.train({"teeth.zip": teeth(spectrometer)}, **fields)["id"]
 
     def approve(self, model):
-        finish(self.client, self.client.post(f"/api/v1/models/{model}/approve/"))
+        self.run(f"models/{model}/approve/")
         return model
 
     def post_files(self, files, **fields):
-        fields = {"instrument": self.instrument, "files": as_files(files), **fields}
-        return self.client.post(f"/api/v1/incidents/{self.incident}/uploads/", fields)
+        return self.post(f"incidents/{self.incident}/uploads/", files, **{"instrument": self.instrument, **fields})
 
     def upload_loose(self, files, state="succeeded", **fields):
         accepted = finish(self.client, self.post_files(files, **fields), state)
@@ -87,8 +65,7 @@ class Station:
         return self.upload_loose({"scans.zip": zip_files(files)}, state, **fields)
 
     def table(self, name):
-        response = self.client.get(f"/api/v1/incidents/{self.incident}/{name}.csv")
-        return list(csv.DictReader(io.StringIO(response.getvalue().decode())))
+        return self.rows(f"incidents/{self.incident}/{name}.csv")
 
     def report(self):
         return {row["casualty"]: row for row in self.table("report")}

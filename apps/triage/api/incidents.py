@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
@@ -8,11 +6,9 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts import audit
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
 from apps.core.api import FiniteFloatField
-from apps.core.exports import csv_download
 from apps.core.schema import CSV
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.triage.api.instruments import SpectrumFilesSerializer
@@ -83,17 +79,13 @@ class IncidentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedVi
     def report(self, request: Request, pk: int) -> StreamingHttpResponse:
         """A row for each casualty, worst first."""
         incident = self.get_object()
-        return self._export(incident, "report", reports.casualty_rows(self.user, incident))
+        rows = reports.casualty_rows(self.user, incident)
+        return self.export_csv(incident, incident.team_id, "report", rows, simulated=incident.simulated)
 
     @extend_schema(responses=CSV)
     @action(detail=True, url_path="scans.csv")
     def scans(self, request: Request, pk: int) -> StreamingHttpResponse:
         """A row for each scan."""
         incident = self.get_object()
-        return self._export(incident, "scans", reports.scan_rows(incident))
-
-    def _export(self, incident: Incident, table: str, rows: Any) -> StreamingHttpResponse:
-        audit.record(self.user, "exported", incident, incident.team_id, table=table)
-        return csv_download(
-            self.request, rows, f"{'drill' if incident.simulated else 'incident'}-{incident.pk}-{table}.csv"
-        )
+        rows = reports.scan_rows(incident)
+        return self.export_csv(incident, incident.team_id, "scans", rows, simulated=incident.simulated)

@@ -1,6 +1,7 @@
 // Forms act through the API, so that a page and a program meet the same checks.
 //   data-api     the route            data-method  POST unless given
 //   data-then    the page to open next, with {id} from the answer; without it the page reloads
+//   data-listed  on inputs: all of that name make a list
 //   data-also    on a button: a route to POST to once the form is saved
 import { filesOf } from "./dropzone.js";
 
@@ -8,7 +9,8 @@ function valuesOf(form, clearing) {
   const values = {};
   for (const input of form.elements) {
     if (!input.name || input.type === "file" || input.disabled || input.tagName === "BUTTON") continue;
-    if (input.type === "checkbox" && input.hasAttribute("value")) values[input.name] = new FormData(form).getAll(input.name);
+    const listed = "listed" in input.dataset || (input.type === "checkbox" && input.hasAttribute("value"));
+    if (listed) values[input.name] = new FormData(form).getAll(input.name).filter(Boolean);
     else if (input.type === "checkbox") values[input.name] = input.checked;
     else if (input.multiple) values[input.name] = [...input.selectedOptions].map((option) => option.value);
     else if (input.value !== "") values[input.name] = input.value;
