@@ -54,7 +54,10 @@ def read_numbers(content: bytes) -> Table:
     preamble = [line for line in lines[: line_numbers[0] - 1] if split_line(line, delimiter)]
     usual_width = widths.most_common(1)[0][0]
     header = _header(preamble, delimiter, usual_width)
-    if len(widths) > 1 or len(header) > width:
+    if not any(header) and delimiter != WHITESPACE and 1 < numeric_columns[-1] + 1 < usual_width:
+        # Closing text, such as a path with a comma in it, makes the rows wider than their header.
+        header = max(header, _header(preamble, delimiter, numeric_columns[-1] + 1), key=any)
+    if len(widths) > 1 or len(header) != width:
         for line, cells in zip(line_numbers, rows, strict=True):
             # An extra number shifts the columns, as does a missing one where only spaces part them.
             if any(map(looks_numeric, cells[len(header) :])) or (delimiter == WHITESPACE and len(cells) < usual_width):

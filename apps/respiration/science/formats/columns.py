@@ -16,6 +16,7 @@ MAX_BYTES = 128 * 2**20
 MAX_ROWS = 1_500_000
 MAX_COLUMNS = 200
 _LARGEST_NUMBER = 1e20
+_DIGITS = re.compile(r"[^#\d]*\d")
 _STATED_UNIT = re.compile(r"\bunits?\W{1,4}(mm|cm)\b", re.IGNORECASE)
 
 
@@ -53,6 +54,13 @@ class Column:
         """NaN where a cell holds no number."""
         values = clock_seconds(self.cells) if self.is_clock else self.table.numbers(self.index, gaps=True)
         return np.where(np.abs(values) < _LARGEST_NUMBER, values, np.nan)
+
+    def refuse_garbled(self) -> None:
+        """A damaged cell or two leave a gap, but dropping every (1.5) or 1.5 mm would bend the trace."""
+        garbled = [row for row in np.flatnonzero(np.isnan(self.values)) if _DIGITS.match(self.cells[row])]
+        if len(garbled) > max(2, len(self.cells) / 100):
+            line, cell = self.table.lines[garbled[0]], self.cells[garbled[0]][:40]
+            raise InputError(f"Line {line}, {self.title}: {cell!r} is no plain number, nor are others below it.")
 
     @cached_property
     def _steps(self) -> np.ndarray:

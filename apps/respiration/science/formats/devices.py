@@ -43,8 +43,8 @@ def recognise(columns: list[Column]) -> Device:
             if marker := _KIM_MARKER.fullmatch(key):
                 column.role = marker[1]
         return Device("mm", averages_markers=True, notes=["Read as a KIM log, whose positions are in mm."])
-    titles = {column.title.casefold() for column in columns if column.role not in ("valid", "lost")}
-    return Device("mm") if titles == {"time_s", "amplitude"} else Device()
+    is_own_export = {"time_s", "amplitude"} <= {title.casefold() for title in table.header}
+    return Device("mm") if is_own_export else Device()
 
 
 def _is_rpm(columns: list[Column]) -> bool:

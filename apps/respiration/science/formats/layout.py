@@ -78,8 +78,9 @@ def apply_axes(axes: str, columns: list[Column], found: Layout) -> Layout:
         elif timed or column is found.time or column.counts_rows:
             raise InputError(f"{column.title} is a time or a count, not {name}. Name each column in order.", ["axes"])
         else:
+            column.role = name.lstrip("-")
             column.sign = -1 if name.startswith("-") else 1
-            positions[name.lstrip("-")] = column
+            positions[column.role] = column
     chosen = [positions[role] for role in POSITIONS if role in positions]
     return Layout(time, [[column] for column in chosen], chosen)
 

@@ -1,5 +1,7 @@
 """From a file to a trace, or to the questions that stand in the way."""
 
+from itertools import chain
+
 import numpy as np
 
 from apps.core.errors import InputError
@@ -9,7 +11,7 @@ from apps.respiration.science.formats.devices import recognise
 from apps.respiration.science.formats.flags import lost_rows
 from apps.respiration.science.formats.layout import Layout, apply_axes, find_layout
 from apps.respiration.science.formats.reading import MAX_RATE_HZ, MIN_RATE_HZ, MIN_SAMPLES, Reading, check_rate
-from apps.respiration.science.formats.titles import MILLIMETRES
+from apps.respiration.science.formats.titles import MILLIMETRES, POSITIONS
 from apps.respiration.science.trace import Trace
 
 MAX_HOURS = 24
@@ -33,6 +35,9 @@ def read_trace(
         layout = apply_axes(axes, columns, layout)
     millimetres = MILLIMETRES.get(unit or device.unit or "")
     rate_hz = rate_hz or device.rate_hz
+    titled = [] if axes else [column for column in columns if column.role in POSITIONS]
+    for column in filter(None, [layout.time, *titled, *chain.from_iterable(layout.axes)]):
+        column.refuse_garbled()
     _ask_what_is_missing(columns, layout, millimetres, rate_hz)
 
     notes = list(device.notes)
@@ -43,7 +48,7 @@ def read_trace(
     position = np.column_stack(
         [np.mean([c.values * c.sign * (c.scale or millimetres or 1) for c in axis], axis=0) for axis in layout.axes]
     )
-    lost = lost_rows([column for column in columns if column not in layout.candidates], notes)
+    lost = lost_rows(columns, notes)
     seconds = _seconds(columns, layout, rate_hz, notes)
     return Reading(_clean(seconds, position, lost, np.array(columns[0].table.lines), notes), notes)
 

@@ -55,11 +55,14 @@ def order_rows(seconds: np.ndarray, lines: np.ndarray, notes: list[str]) -> np.n
     ordered = _longest_rising(seconds)
     strays = np.setdiff1d(rows, ordered)
     step, kept = usual_step(seconds[ordered]), seconds[ordered]
-    step = min(step, 1.5 * usual_step(seconds)) if len(strays) > len(ordered) else step
+    margin = 3 * step
+    if np.mean(steps < 0) > 0.25:
+        # The rows are shuffled, so those that happen to rise tell neither the step nor the span.
+        step, margin = usual_step(seconds), np.inf
     fences = np.concatenate(([-np.inf], kept, [np.inf]))
     after = np.searchsorted(fences, seconds[strays])
     room = np.minimum(fences[after] - seconds[strays], seconds[strays] - fences[after - 1])
-    near = (seconds[strays] > kept[0] - 3 * step) & (seconds[strays] < kept[-1] + 3 * step)
+    near = (seconds[strays] > kept[0] - margin) & (seconds[strays] < kept[-1] + margin)
     fits = near & (room > 0.6 * step)
     if (~fits).sum() > max(2, _MAX_DROPPED_SHARE * len(rows)):
         line = lines[np.argmax(steps < 0) + 1]
