@@ -52,7 +52,11 @@ def test_from_upload_to_the_comparison_table(patient, page, screenshot):
 def test_a_cookie_opens_the_socket_only_from_our_own_pages(patient, page, running_radweb):
     address = f"{running_radweb.url.replace('http', 'ws')}/ws/v1/forecast/?patient={patient}&horizon_ms=300"
     cookie = {"Cookie": "; ".join(f"{each['name']}={each['value']}" for each in page.context.cookies())}
-    connect(address, additional_headers=cookie, origin=running_radweb.url, proxy=None).close()
+    with connect(address, additional_headers=cookie, origin=running_radweb.url, proxy=None) as stream:
+        assert stream.response.status_code == 101
     for origin in ("http://elsewhere.invalid", None):
-        with pytest.raises(InvalidStatus, match="403"):
-            connect(address, additional_headers=cookie, origin=origin, proxy=None)
+        with (
+            pytest.raises(InvalidStatus, match="403"),
+            connect(address, additional_headers=cookie, origin=origin, proxy=None),
+        ):
+            pass

@@ -93,8 +93,8 @@ def test_a_bad_sample_gets_a_reason_and_the_stream_goes_on(api, patient, open_so
 def test_strangers_other_teams_and_bad_horizons_are_refused(running_radweb, open_socket):
     outsider = running_radweb.command("token", "admin")
     for choices, status in (({"token": "wrong"}, 403), ({"token": outsider}, 400), ({"query": "horizon_ms=5"}, 400)):
-        with pytest.raises(InvalidStatus) as refusal:
-            open_socket(**choices)
+        with pytest.raises(InvalidStatus) as refusal, open_socket(**choices):
+            pass
         assert refusal.value.response.status_code == status
 
 

@@ -34,7 +34,7 @@ def start_training(
 ) -> ForecastModel:
     team_id = sessions[0].team_id
     user.require(learning.TRAINERS, team_id)
-    if any(row.team_id != team_id for row in (*sessions, *filter(None, [base]))):
+    if any(session.team_id != team_id for session in sessions) or (base and base.team_id != team_id):
         raise InputError("A model's sessions and its base must belong to one team.", ["sessions"])
     for session in sessions:
         traces.require_samples(session)

@@ -45,7 +45,7 @@ def sessions(request: HttpRequest) -> HttpResponse:
 @require_safe
 def session(request: HttpRequest, pk: int) -> HttpResponse:
     session = visible_or_404(request, Session, pk)
-    context = {
+    context: dict[str, object] = {
         "session": session,
         "job": session.job,
         "simulated": session.simulated,
