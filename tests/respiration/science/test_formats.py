@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from apps.core.errors import InputError
 from apps.respiration.science.formats import is_video, preview, read_trace
+from tests.core.test_tables import workbook
 
 TIME = np.arange(100) / 25
 SI, AP, LR = (np.round(size * np.sin(1.6 * TIME + size), 2) for size in (8, 3, 1))
@@ -98,6 +99,13 @@ def test_axes_that_cannot_be_right_are_asked_again(axes):
     with pytest.raises(InputError) as refusal:
         read(table("", TIME, SI, AP, LR), unit="mm", axes=axes)
     assert refusal.value.needs == ["axes"]
+
+
+def test_a_workbook():
+    rows = [("Time (ms)", "SI (cm)"), *zip((TIME * 1000).tolist(), (SI / 10).tolist(), strict=True)]
+    cells = {f"{at}{line}": cell for line, row in enumerate(rows, 3) for at, cell in zip("BC", row, strict=True)}
+    trace = read(workbook({"A1": "Session 4", **cells})).trace
+    np.testing.assert_allclose(np.c_[trace.time_s, trace.position], np.c_[TIME, SI])
 
 
 def test_rows_without_a_measurement_become_gaps():

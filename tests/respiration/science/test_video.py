@@ -50,6 +50,11 @@ def test_the_marker_is_followed_to_half_a_pixel(tmp_path, name):
     assert np.abs(error - error.mean()).max() < 0.5
 
 
+def test_texture_as_strong_as_the_marker_is_not_taken_for_it(tmp_path):
+    error = track(render(tmp_path / "chest.mp4", BREATH, level=200, texture=30)).position[:, 0] / 0.5 - BREATH
+    assert np.abs(error - error.mean()).max() < 0.75
+
+
 def test_the_scale_is_asked_for_and_the_rate_can_be_given(tmp_path):
     content = render(tmp_path / "chest.avi", BREATH[:30])
     with pytest.raises(InputError) as refusal:
