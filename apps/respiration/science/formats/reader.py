@@ -35,7 +35,8 @@ def read_trace(
         layout = apply_axes(axes, columns, layout)
     millimetres = MILLIMETRES.get(unit or device.unit or "")
     rate_hz = rate_hz or device.rate_hz
-    titled = [] if axes else [column for column in columns if column.role in POSITIONS]
+    roles = POSITIONS if layout.time or rate_hz else (*POSITIONS, "time")
+    titled = [] if axes else [column for column in columns if column.role in roles]
     for column in filter(None, [layout.time, *titled, *chain.from_iterable(layout.axes)]):
         column.refuse_garbled()
     _ask_what_is_missing(columns, layout, millimetres, rate_hz)
