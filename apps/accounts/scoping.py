@@ -78,6 +78,10 @@ class ScopedViewSet(viewsets.GenericViewSet):
         return download(self.request, chunks, filename, content_type)
 
     def validated(self, serializer: type[serializers.BaseSerializer], *, partial: bool = False) -> dict[str, Any]:
-        given = serializer(data=self.request.data, context=self.get_serializer_context(), partial=partial)
+        """In a PATCH a null clears a field; elsewhere it is the same as leaving the field out."""
+        data = self.request.data
+        if type(data) is dict and not partial:
+            data = {name: value for name, value in data.items() if value is not None}
+        given = serializer(data=data, context=self.get_serializer_context(), partial=partial)
         given.is_valid(raise_exception=True)
         return dict(given.validated_data)

@@ -28,6 +28,8 @@ class Session(models.Model):
     options = models.JSONField(default=dict, help_text="What was given to settle an ambiguous file.")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
     axis_count = models.PositiveSmallIntegerField(null=True, help_text="1 or 3; null until the file has been read.")
+    lead_s = models.FloatField(default=0, help_text="How long the recording ran before its first position.")
+    digest = models.CharField(max_length=64, blank=True, help_text="Of its positions, to know a second copy.")
     summary = models.JSONField(default=dict, help_text="Length, rate, period, amplitude, drift and irregularity.")
     notes = models.JSONField(default=list, help_text="What was dropped or repaired in reading the file.")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")

@@ -21,7 +21,6 @@ from apps.patients.models import Patient
 from apps.respiration.api.forecasts import horizon_field
 from apps.respiration.models import ForecastModel
 from apps.respiration.services.live import LiveStream
-from apps.respiration.services.sessions import RECORDERS
 
 logger = logging.getLogger(__name__)
 
@@ -97,7 +96,7 @@ async def _keep(live: LiveStream, scope: Message, send: Send, ended: asyncio.Eve
 
     def save_and_check() -> None:
         live.save()
-        user_of_socket(scope).require(RECORDERS, live.session.team_id)
+        live.check_still_allowed(user_of_socket(scope))
 
     while not ended.is_set():
         with suppress(TimeoutError):

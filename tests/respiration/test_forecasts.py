@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from apps.respiration.science.simulator import simulate
+from apps.respiration.science.simulator import simulate, simulate_pair
 from apps.respiration.science.trace import Trace
 from radweb.demo.respiration import as_csv
+from tests.respiration.clinic import breathing
 
 
 def test_predictions_cover_the_test_part_and_beat_no_prediction(clinic):
@@ -38,7 +39,9 @@ def test_a_model_is_tested_on_another_session_but_not_on_what_it_saw(clinic):
 
     tuned = clinic.run("forecast-models/", sessions=[other], base=base)["id"]
     assert clinic.post("forecasts/", session=seen, horizon_ms=300, model=tuned, fit_fraction=0.5).status_code == 400
-    assert clinic.forecast(seen, model=tuned)["metrics"]["samples"]
+    copy = clinic.session(1)
+    assert clinic.post("forecasts/", session=copy, horizon_ms=300, model=tuned, fit_fraction=0).status_code == 400
+    assert clinic.forecast(seen, model=tuned, method=None)["metrics"]["samples"]
     assert clinic.post("forecasts/", session=seen, horizon_ms=300, model=tuned, method="svr").status_code == 400
 
 
@@ -68,3 +71,18 @@ def test_the_tumour_is_forecast_from_a_surrogate_of_the_same_patient(clinic):
 @pytest.mark.parametrize("horizon_ms", [49, 1001, "nan"])
 def test_a_horizon_out_of_range_is_refused(clinic, horizon_ms):
     assert "horizon_ms" in clinic.post("forecasts/", session=1, horizon_ms=horizon_ms).json()["fields"]
+
+
+def test_a_surrogate_that_starts_with_empty_rows_keeps_its_clock(clinic):
+    internal, external = simulate_pair(seed=1, seconds=90, rate_hz=10)
+    session, whole = (clinic.upload(as_csv(trace))["id"] for trace in (internal, external))
+    external.position[:10] = np.nan
+    late = clinic.upload(as_csv(external))["id"]
+    errors = [clinic.forecast(session, surrogate=each)["metrics"]["mae_3d_mm"] for each in (whole, late)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.1)
+
+
+def test_a_session_too_short_to_test_on_fails_no_training(clinic):
+    sessions = [clinic.session(), clinic.upload(breathing(2, seconds=1.2))["id"]]
+    model = clinic.run("forecast-models/", sessions=sessions, method="autoregression")["id"]
+    assert [row["session"] for row in clinic.get(f"models/{model}/")["metrics"]["later_part"]] == sessions[:1]

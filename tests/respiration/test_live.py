@@ -83,10 +83,22 @@ def test_a_bad_sample_gets_a_reason_and_the_stream_goes_on(api, patient, open_so
     with open_socket() as stream:
         assert ask(stream, {"time_s": 99, "position": None})["reliable"] is False
         assert ask(stream, {"time_s": 100, "position": 1.5})["position"] == pytest.approx(1.5, abs=0.5)
-        bad = ["{", "[]", "[" * 1500, "x" * 5000, '{"time_s": 101, "position": NaN}', {"time_s": 100, "position": 1}]
-        for message in [*bad, {"time_s": 101, "position": [1, 2, 3]}, {"time_s": 101, "position": "1"}]:
+        bad = [
+            "{",
+            "[]",
+            "[" * 1500,
+            "x" * 5000,
+            '{"time_s": 101, "position": Infinity}',
+            {"time_s": 100, "position": 1},
+        ]
+        for message in [
+            *bad,
+            {"time_s": 1.7e9, "position": 1},
+            {"time_s": 101, "position": [1, 2, 3]},
+            {"time_s": 101, "position": "1"},
+        ]:
             assert ask(stream, message)["detail"]
-        assert ask(stream, {"time_s": 100.1, "position": None})["reliable"] is False
+        assert ask(stream, {"time_s": 100.1, "position": [float("nan")]})["reliable"] is False
     assert stored_session(api, patient)["summary"]["samples"] == 2
 
 

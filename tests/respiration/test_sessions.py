@@ -43,3 +43,13 @@ def test_a_clinician_or_another_team_cannot_add_a_session(clinic, client_for, te
         assert (
             clinic.post("respiratory-sessions/", {"a.csv": breathing()}, patient=clinic.patient).status_code == status
         )
+
+
+def test_lost_track_is_exported_as_a_gap(clinic):
+    rows = "".join(f"{step / 10},{abs(step % 40 - 20)},{int(step not in (5, 6))}\n" for step in range(300))
+    session = clinic.upload(f"time_s,amplitude_mm,valid\n{rows}".encode())["id"]
+    assert [row["time_s"] for row in clinic.rows(f"respiratory-sessions/{session}/trace.csv")[3:6]] == [
+        "0.3",
+        "0.4",
+        "0.7",
+    ]

@@ -90,7 +90,10 @@ def run(comparison: Comparison, progress: Progress) -> str:
     from apps.respiration.science.evaluation import evaluate
 
     trace = traces.load(comparison.session)
-    surrogate = traces.load(comparison.surrogate) if comparison.surrogate else None
+    surrogate = None
+    if comparison.surrogate:
+        surrogate = traces.load(comparison.surrogate)
+        surrogate.time_s[:] += comparison.surrogate.lead_s - comparison.session.lead_s
     pending: dict[str, list[Forecast]] = {}
     for forecast in comparison.forecasts.filter(predictions=None):
         pending.setdefault(forecast.method, []).append(forecast)
@@ -116,7 +119,8 @@ def run(comparison: Comparison, progress: Progress) -> str:
             comparison.forecasts.filter(method=method).update(refusal=str(error))
             continue
         for forecast, evaluation in zip(forecasts, evaluations, strict=True):
-            forecast.predictions = store_arrays({name: getattr(evaluation, name) for name in STORED_ARRAYS})
+            measured = trace.tracked[len(trace) - len(evaluation.issued_s) :]
+            forecast.predictions = store_arrays({name: getattr(evaluation, name)[measured] for name in STORED_ARRAYS})
             forecast.metrics, forecast.refusal, forecast.software_version = evaluation.metrics, "", version("radweb")
             forecast.save()
     done = comparison.forecasts.exclude(predictions=None).count()

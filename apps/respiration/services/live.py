@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from apps.accounts import audit
@@ -14,7 +15,6 @@ from apps.learning.services import arrays_of
 from apps.patients.models import Patient
 from apps.respiration.models import METHODS, ForecastModel, Session, Source
 from apps.respiration.science.streaming import Stream, open_stream
-from apps.respiration.science.summary import summarise
 from apps.respiration.science.trace import AXIS_COLUMNS, Trace
 from apps.respiration.science.vocabulary import Method
 from apps.respiration.services import traces
@@ -24,6 +24,7 @@ from apps.respiration.services.training import require_usable
 MOST_SAMPLES = 3_000_000
 FARTHEST_MM = 1e6
 LATEST_S = 1e11
+LONGEST_PAUSE_S = 3600
 
 
 class LiveStream:
@@ -45,6 +46,7 @@ class LiveStream:
             require_usable(model, simulated=simulated)
             if model.state != ModelState.APPROVED:
                 raise Conflict(f"{model} must be approved before it streams.")
+        self.model = model
         self.method = Method(model.method if model else METHODS[0][0])
         self.arrays = arrays_of(model) if model else None
         self.horizon_s, self.store = horizon_ms / 1000, store
@@ -58,7 +60,7 @@ class LiveStream:
             created_by=user,
         )
         self.stream: Stream | None = None
-        self.first_time_s, self.last_time_s = 0.0, -math.inf
+        self.opened_s, self.first_time_s, self.last_time_s = math.inf, 0.0, -math.inf
         self.last_position = np.empty(0)
         self.samples = 0
         self.unsaved: list[tuple[float, np.ndarray, bool]] = []
@@ -68,7 +70,8 @@ class LiveStream:
         if self.stream is None and position is not None:
             self.stream = open_stream(self.method, self.arrays, self.horizon_s, len(position))
             self.first_time_s, self.session.axis_count = time_s, len(position)
-        self.last_time_s = time_s
+            self.session.lead_s = max(time_s - self.opened_s, 0)
+        self.last_time_s, self.opened_s = time_s, min(self.opened_s, time_s)
         answer = {"target_s": time_s + self.horizon_s, "position": None, "radius_mm": None, "reliable": False}
         if self.stream is None:
             return answer | {"reason": "no position yet"}
@@ -94,14 +97,21 @@ class LiveStream:
         time_s, given = sample["time_s"], sample["position"]
         if not _is_number(time_s, LATEST_S) or time_s <= self.last_time_s:
             raise InputError("time_s must be a number of seconds, later than the last sample's.", ["time_s"])
-        if given is None:
-            return time_s, None
+        if math.isfinite(self.last_time_s) and time_s - self.last_time_s > LONGEST_PAUSE_S:
+            raise InputError("time_s jumps by more than an hour. If that is right, open a new stream.", ["time_s"])
         values = given if isinstance(given, list) else [given]
+        if any(value is None or (isinstance(value, float) and math.isnan(value)) for value in values):
+            return time_s, None
         allowed = [self.session.axis_count] if self.stream else list(AXIS_COLUMNS)
         if len(values) not in allowed or not all(_is_number(value, FARTHEST_MM) for value in values):
             count = " or ".join(map(str, allowed))
             raise InputError(f"position must hold {count} numbers in mm, or be null for lost track.", ["position"])
         return time_s, np.array(values, float)
+
+    def check_still_allowed(self, user: User) -> None:
+        user.require(RECORDERS, self.session.team_id)
+        if self.model and not ForecastModel.objects.filter(pk=self.model.pk, state=ModelState.APPROVED).exists():
+            raise PermissionDenied("The model has been retired.")
 
     def save(self) -> None:
         """Stores the samples answered so far. More may arrive meanwhile; after a failure all are still there."""
@@ -117,8 +127,7 @@ class LiveStream:
     def close(self) -> None:
         self.save()
         if self.session.pk:
-            self.session.summary = summarise(traces.load(self.session))
-            self.session.save(update_fields=["summary"])
+            traces.describe(self.session, traces.load(self.session))
 
 
 def _is_number(value: Any, largest: float) -> bool:

@@ -14,7 +14,6 @@ from apps.jobs.services import enqueue
 from apps.patients.models import Patient
 from apps.respiration.models import Session, Source
 from apps.respiration.science import formats
-from apps.respiration.science.summary import summarise
 from apps.respiration.services import traces
 from apps.uploads import contents
 from apps.uploads import services as uploads
@@ -88,10 +87,10 @@ def read(session: Session, progress: Progress) -> str:
         uploads.reject(upload, [(session.name, str(error))])
         raise
     session.source = Source.VIDEO if formats.is_video(file.path) else Source.FILE
-    session.axis_count, session.summary, session.notes = reading.trace.axes, summarise(reading.trace), reading.notes
+    session.notes, session.lead_s = reading.notes, reading.lead_s
     with transaction.atomic():
         traces.append(session, reading.trace)
-        session.save(update_fields=["source", "axis_count", "summary", "notes"])
+        traces.describe(session, reading.trace)
     return f"{len(reading.trace):,} samples over {reading.trace.time_s[-1]:,.0f} s."
 
 

@@ -1,5 +1,6 @@
 """A session's samples, into and out of the database."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -9,12 +10,20 @@ import numpy as np
 from apps.core.bulk import copy_into, fetch_binary
 from apps.core.errors import Conflict
 from apps.respiration.models import Segment, Session
+from apps.respiration.science.summary import summarise
 from apps.respiration.science.trace import Trace
 
 
 def append(session: Session, trace: Trace) -> None:
     samples = np.column_stack([trace.time_s, trace.tracked, trace.position]).astype("<f8")
     copy_into(Segment, ["session", "samples"], [(session.pk, samples.tobytes())])
+
+
+def describe(session: Session, trace: Trace) -> None:
+    """Saves what follows from a complete trace."""
+    session.axis_count, session.summary = trace.axes, summarise(trace)
+    session.digest = hashlib.sha256(trace.position[trace.tracked].round(6).tobytes()).hexdigest()
+    session.save()
 
 
 def require_samples(session: Session) -> int:
@@ -40,5 +49,8 @@ def rounded_rows(*columns: np.ndarray) -> Iterator[list[float]]:
 
 
 def table(session: Session) -> Iterator[Sequence[Any]]:
+    """Lost track is a gap, not a position."""
     trace = load(session)
-    return chain([("time_s", *session.columns)], rounded_rows(trace.time_s, trace.position))
+    return chain(
+        [("time_s", *session.columns)], rounded_rows(trace.time_s[trace.tracked], trace.position[trace.tracked])
+    )

@@ -1,10 +1,12 @@
 """Forecast models: pretrained on chosen sessions, or fine-tuned to a patient."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.core.errors import Conflict, InputError
@@ -68,8 +70,9 @@ def require_usable(model: ForecastModel, *, simulated: bool) -> None:
 
 
 def has_seen(model: ForecastModel | None, sessions: Sequence[Session]) -> bool:
+    same = Q(pk__in=[session.pk for session in sessions]) | Q(digest__in={each.digest for each in sessions} - {""})
     while model:
-        if model.sessions.filter(pk__in=[session.pk for session in sessions]).exists():
+        if model.sessions.filter(same).exists():
             return True
         model = model.base
     return False
@@ -77,11 +80,16 @@ def has_seen(model: ForecastModel | None, sessions: Sequence[Session]) -> bool:
 
 def train(model: ForecastModel, progress: Progress) -> str:
     # Imported here so that the web process does not load torch.
-    from apps.respiration.science.fitting import fit
+    from apps.respiration.science.fitting import check_rate, fit
 
     if model.is_trained:
         return "Already trained."
     loaded = {session: traces.load(session) for session in model.sessions.order_by("pk")}
+    for session, trace in loaded.items():
+        try:
+            check_rate(trace)
+        except InputError as error:
+            raise InputError(f"{session}: {error}") from error
     base = learning.arrays_of(model.base) if model.base else None
 
     def fitted(sessions: Sequence[Session], report: Report) -> dict[str, np.ndarray]:
@@ -91,17 +99,19 @@ def train(model: ForecastModel, progress: Progress) -> str:
     judges = [session for session in loaded if session.simulated == model.simulated]
     left_out = [session for session in judges if session.patient_id == judges[-1].patient_id]
     others = [session for session in loaded if session.patient_id != judges[-1].patient_id]
+    others = [session for session in others if session.digest not in {each.digest for each in left_out}]
     steps = 4 if others else 2
 
     arrays = fitted(list(loaded), part_of(progress, 0, steps, "Training"))
     report = part_of(progress, 1, steps, "Testing")
     metrics = {"later_part": _validate(model, arrays, {session: loaded[session] for session in judges}, report)}
     if others:
-        without = fitted(others, part_of(progress, 2, steps, "Training without one patient"))
-        report = part_of(progress, 3, steps, "Testing on that patient")
-        metrics["unseen_patient"] = _validate(
-            model, without, {session: loaded[session] for session in left_out}, report
-        )
+        with suppress(InputError):
+            without = fitted(others, part_of(progress, 2, steps, "Training without one patient"))
+            report = part_of(progress, 3, steps, "Testing on that patient")
+            metrics["unseen_patient"] = _validate(
+                model, without, {session: loaded[session] for session in left_out}, report
+            )
     learning.complete(model, arrays, metrics)
     return "Trained. It can be tested on any session, and streams live once approved."
 
@@ -114,8 +124,10 @@ def _validate(
     rows = []
     for session, trace in list(loaded.items())[:MOST_SESSIONS_VALIDATED]:
         unseen = trace[int(TRAINING_SHARE * len(trace)) :]
-        [evaluation] = evaluate(
-            unseen, Method(model.method), [VALIDATION_HORIZON_S], 0, arrays, seed=0, progress=progress
-        )
-        rows.append({"session": session.pk, **evaluation.metrics})
+        # A session that is too short to test on has still been learned from.
+        with suppress(InputError):
+            [evaluation] = evaluate(
+                unseen, Method(model.method), [VALIDATION_HORIZON_S], 0, arrays, seed=0, progress=progress
+            )
+            rows.append({"session": session.pk, **evaluation.metrics})
     return rows

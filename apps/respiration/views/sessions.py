@@ -75,12 +75,10 @@ def session(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
     session = visible_or_404(request, Session, pk)
-    trace = traces.load(session)
     context = {
         "session": session,
         "simulated": session.simulated,
-        "axes": list(enumerate(plots.AXIS_NAMES[trace.axes])),
-        "lost": (~trace.tracked).nonzero()[0].tolist(),
+        "axes": list(enumerate(plots.AXIS_NAMES[traces.require_samples(session)])),
         "models": [model for model in _models(request, session) if model.state == ModelState.APPROVED],
     }
     return render(request, "respiration/replay.html", context)

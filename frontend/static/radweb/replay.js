@@ -3,7 +3,6 @@ import { draw } from "./plots.js";
 const SECONDS_SHOWN = 20;
 const form = document.getElementById("replay");
 const button = form.querySelector("button");
-const lost = new Set(JSON.parse(document.getElementById("lost").textContent));
 let socket;
 
 function advise(tone, text, reason = "Advice, never a beam interlock") {
@@ -47,7 +46,7 @@ async function start() {
     timers = [setInterval(() => show(samples, answers), 150), setInterval(() => {
       for (; next < rows.length && rows[next][0] * 1000 <= performance.now() - began; next++) {
         const [time_s, ...position] = rows[next];
-        samples.push({ time_s, position: lost.has(next) ? null : position });
+        samples.push({ time_s, position });
         sentAt.push(performance.now());
         socket.send(JSON.stringify(samples.at(-1)));
       }

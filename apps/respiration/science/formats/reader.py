@@ -51,7 +51,7 @@ def read_trace(
     )
     lost = lost_rows(columns, notes)
     seconds = _seconds(columns, layout, rate_hz, notes)
-    return Reading(_clean(seconds, position, lost, np.array(columns[0].table.lines), notes), notes)
+    return _clean(seconds, position, lost, np.array(columns[0].table.lines), notes)
 
 
 def preview(name: str, content: bytes) -> list[tuple[str, np.ndarray]]:
@@ -115,7 +115,7 @@ def _seconds(columns: list[Column], layout: Layout, rate_hz: float | None, notes
     return (counter.values if counter else np.arange(len(columns[0].table.rows))) / rate_hz
 
 
-def _clean(seconds: np.ndarray, position: np.ndarray, lost: np.ndarray, lines: np.ndarray, notes: list[str]) -> Trace:
+def _clean(seconds: np.ndarray, position: np.ndarray, lost: np.ndarray, lines: np.ndarray, notes: list[str]) -> Reading:
     rows = np.arange(len(seconds))
 
     def keep(wanted: np.ndarray, why: str) -> np.ndarray:
@@ -128,6 +128,7 @@ def _clean(seconds: np.ndarray, position: np.ndarray, lost: np.ndarray, lines: n
     rows = keep(np.isfinite(seconds), "without a time")
     rows = rows[timing.order_rows(seconds[rows], lines[rows], notes)]
     seconds[rows] = timing.spread_coarse(seconds[rows], np.nan_to_num(position[rows]), notes)
+    first_s = seconds[rows[0]]
     rows = keep(np.isfinite(position[rows]).all(axis=1), "without a position")
     centre = np.median(position[rows[~lost[rows]]], axis=0)
     possible = (np.abs(position[rows] - centre) <= MAX_EXCURSION_MM).all(axis=1)
@@ -148,4 +149,4 @@ def _clean(seconds: np.ndarray, position: np.ndarray, lost: np.ndarray, lines: n
         )
     if count := np.sum(~trace.tracked):
         notes.append(f"Samples flagged as lost track were kept and marked: {count:,}.")
-    return trace
+    return Reading(trace, notes, float(seconds[rows[0]] - first_s))

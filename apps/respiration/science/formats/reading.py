@@ -14,6 +14,8 @@ class Reading:
     trace: Trace
     notes: list[str]
     """What was dropped, repaired or assumed."""
+    lead_s: float = 0.0
+    """How long the file ran before its first position, which is the trace's time 0."""
 
 
 def check_rate(rate_hz: float | None) -> None:
