@@ -17,8 +17,8 @@ from apps.respiration.science.trace import Trace
 from apps.respiration.science.vocabulary import Method
 
 OPEN_LICENCES = ("MIT", "CC-BY-4.0")
-SIMULATED_PEOPLE = 2000
-VARIANTS = 700
+SIMULATED_PEOPLE = 2400
+VARIANTS = 600
 EXCERPT_S = 60.0
 RATES_HZ = (5, 10, 10, 10, 15, 20, 25, 30, 30, 30, 30, 50, 60, 100)
 
@@ -64,9 +64,11 @@ def pretrain(method: Method, recordings: Sequence[Recording], seed: int = 0) -> 
 
 
 def _simulated(rng: np.random.Generator) -> Trace:
-    coughs_s = rng.uniform(0, EXCERPT_S, rng.poisson(0.1)).tolist()
-    talking_s = [(start, start + rng.uniform(4, 25)) for start in rng.uniform(0, EXCERPT_S, rng.poisson(0.12))]
-    fine_s, motion = body_motion(rng, EXCERPT_S, rng.choice([1, 1, 3]), rng.uniform(0.02, 1), coughs_s, talking_s)
+    coughs_s = rng.uniform(0, EXCERPT_S, rng.poisson(0.15)).tolist()
+    talking_s = [(start, start + rng.uniform(4, 25)) for start in rng.uniform(0, EXCERPT_S, rng.poisson(0.3))]
+    fine_s, motion = body_motion(
+        rng, EXCERPT_S, rng.choice([1, 3], p=[0.6, 0.4]), rng.uniform(0.02, 1), coughs_s, talking_s
+    )
     time_s = np.arange(0, EXCERPT_S, 1 / rng.choice(RATES_HZ))
     if rng.random() < 0.06:
         time_s = np.arange(0, EXCERPT_S, 0.2)
@@ -76,19 +78,25 @@ def _simulated(rng: np.random.Generator) -> Trace:
 
 
 def _variant(recording: Recording, rng: np.random.Generator) -> Trace:
-    """An excerpt, stretched in time, seen from another direction, and perhaps through another tracker."""
+    """An excerpt, warped in time and depth, seen from another direction, and perhaps through another tracker."""
     time_s, position = recording.trace.time_s * np.exp(rng.uniform(-0.3, 0.3)), recording.trace.position
     start_s = rng.uniform(0, max(time_s[-1] - EXCERPT_S, 0))
     rows = (time_s >= start_s) & (time_s < start_s + EXCERPT_S)
     time_s, position = time_s[rows] - time_s[rows][0], position[rows]
+    swell = CubicSpline(np.arange(0, EXCERPT_S + 3, 3), rng.normal(size=(int(EXCERPT_S / 3) + 1, 2)))(time_s).T
+    resting = np.percentile(position, rng.uniform(10, 90), axis=0)
+    position = (position - resting) * np.exp(rng.uniform(0, 0.15) * swell[0])[:, None]
+    bent = rng.normal(0, 0.08) * np.square(position) / (position.std(axis=0) + np.abs(position) / 3 + 1e-9)
+    position = position + bent
+    warped_s = time_s + rng.uniform(0, 0.15) * swell[1]
     if recording.trace.axes == 3:
         position = position @ (np.eye(3) + rng.normal(0, 0.2, (3, 3)))
         if rng.random() < 0.5:
             position = position[:, [position.std(axis=0).argmax()]]
     if recording.raw and rng.random() < 0.5:
-        return Trace(time_s, position, np.ones(len(time_s), bool))
-    new_s = np.arange(0, time_s[-1], 1 / rng.choice(RATES_HZ))
-    return record(new_s, CubicSpline(time_s, position)(new_s), rng)
+        return Trace(warped_s - warped_s[0], position, np.ones(len(time_s), bool))
+    new_s = np.arange(warped_s[0], warped_s[-1], 1 / rng.choice(RATES_HZ))
+    return record(new_s, CubicSpline(warped_s, position)(new_s), rng)
 
 
 def main() -> None:

@@ -6,6 +6,8 @@ from apps.respiration.science.scoring import Scorer
 
 MISS_SHARE = 0.05
 FAST_S, SLOW_S = 1.0, 20.0
+FAST_CAP, SLOW_CAP = 10, 3
+"""In radii: one wild sample must not widen the radius for minutes."""
 FAST_SHARE = 0.4
 GAIN_PER_S = 0.3
 FACTOR_LIMITS = (1.3, 8.0)
@@ -27,8 +29,8 @@ class Radius:
     def observe(self, time_s: float, position: list[float], step_s: float) -> None:
         for error, radius in self._scorer.settle(time_s, position):
             self._scored_s += step_s
-            self._fast += (error - self._fast) * step_s / FAST_S
-            self._slow += (error - self._slow) * step_s / min(SLOW_S, 1 + self._scored_s / 2)
+            self._fast += (min(error, FAST_CAP * self.mm) - self._fast) * step_s / FAST_S
+            self._slow += (min(error, SLOW_CAP * radius) - self._slow) * step_s / min(SLOW_S, 1 + self._scored_s / 2)
             factor = self._factor * math.exp(GAIN_PER_S * step_s * ((error > radius) - MISS_SHARE))
             self._factor = min(max(factor, FACTOR_LIMITS[0]), FACTOR_LIMITS[1])
 

@@ -22,6 +22,8 @@ def _filters() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 OWN, SHARED, SPREAD, ROUGHNESS = _filters()
 ODD_FEATURES = OWN.shape[1] + SHARED.shape[1]
 FEATURES = ODD_FEATURES + 4
+OUTLINE = slice(OWN.shape[1] - len(EVEN_LAGS) + 5, OWN.shape[1])
+"""The features that hold the positions of a second ago and earlier."""
 MIRROR = np.where(np.arange(FEATURES) < ODD_FEATURES, -1, 1).astype(np.float32)
 """Turns the features of a motion into those of its mirror image."""
 
@@ -38,7 +40,9 @@ def describe(windows: np.ndarray, interval_s: np.ndarray) -> tuple[np.ndarray, n
     """
     spread = windows @ SPREAD
     covariance = spread @ spread.swapaxes(-1, -2)
-    variance = covariance.diagonal(0, -1, -2)[..., None] + SMALLEST_SCALE_MM**2
+    # A spike in a still trace can fall between the even lags.
+    least = np.square(windows).max(axis=-1) / 100 + SMALLEST_SCALE_MM**2
+    variance = np.maximum(covariance.diagonal(0, -1, -2), least)[..., None]
     total = variance.sum(axis=-2, keepdims=True)
     scale = np.sqrt(variance + 1e-3 * total)
     main_direction = covariance @ covariance / (np.square(covariance).sum(axis=(-1, -2), keepdims=True) + 1e-18)

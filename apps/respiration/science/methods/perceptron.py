@@ -1,4 +1,4 @@
-"""A two-layer perceptron with a linear skip, trained by Adam in numpy, so that a live stream can learn without torch."""
+"""A two-layer perceptron with a linear skip, trained in numpy so that a live stream can learn without torch."""
 
 import numpy as np
 
