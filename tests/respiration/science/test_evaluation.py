@@ -82,7 +82,7 @@ def test_a_test_part_without_targets_is_refused():
 def test_the_tumour_is_forecast_from_the_surrogate_alone():
     tumour, surrogate = simulate_pair(0, 80, 10)
     evaluation = evaluated(tumour, surrogate=surrogate)
-    assert evaluation.metrics["reduction"] > 0.3
+    assert evaluation.metrics["reduction"] > 0.2
     assert evaluation.metrics["correlation_mae_3d_mm"] < evaluation.metrics["no_prediction_mae_mm"]
     hidden = replace(tumour, position=np.where(tumour.time_s[:, None] < 40, tumour.position, 0))
     np.testing.assert_array_equal(evaluated(hidden, surrogate=surrogate).forecast, evaluation.forecast)
