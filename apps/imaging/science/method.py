@@ -1,0 +1,36 @@
+"""What the pipeline expects of a module that learns HU from MR."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from apps.imaging.science.preparation import Example, Prepared
+
+Arrays = dict[str, np.ndarray]
+Progress = Callable[[float, str], None]
+"""Takes the fraction done and what is being done. It raises to cancel."""
+
+
+class Checkpoints(Protocol):
+    def load(self) -> Arrays | None: ...
+
+    def save(self, arrays: Arrays) -> None: ...
+
+
+class Learner(Protocol):
+    def fit(
+        self,
+        examples: Sequence[Example],
+        *,
+        seed: int,
+        progress: Progress,
+        checkpoints: Checkpoints,
+        effort: float = 1.0,
+    ) -> Arrays: ...
+
+    def predict(self, arrays: Arrays, prepared: Prepared, progress: Progress) -> Arrays:
+        """Maps on the working grid: "hu", perhaps "uncertainty", and one for each base learner."""
+
+    def channel_count(self, arrays: Arrays) -> int:
+        """How many MR channels the arrays expect. Raises InputError if they are not a model."""
