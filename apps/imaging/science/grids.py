@@ -20,6 +20,9 @@ class Grid:
     def of(cls, volume: Volume) -> Self:
         return cls(volume.voxels.shape, volume.index_to_lps)
 
+    def matches(self, other: "Grid") -> bool:
+        return self.shape == other.shape and np.allclose(self.index_to_lps, other.index_to_lps, atol=1e-3)
+
     def coarsened(self, spacing_mm: float) -> "Grid":
         """The same box in fewer voxels. A single slice keeps its place."""
         lengths = np.array(self.shape)
@@ -30,10 +33,7 @@ class Grid:
 
     def around(self, region: Volume, margin_mm: float) -> "Grid":
         """The part of this grid that holds the region's true voxels and a margin."""
-        spans = [
-            np.flatnonzero(region.voxels.any(axis=others))[[0, -1]]
-            for others in ((1, 2), (0, 2), (0, 1))
-        ]
+        spans = [np.flatnonzero(region.voxels.any(axis=others))[[0, -1]] for others in ((1, 2), (0, 2), (0, 1))]
         corners = _corners(spans, np.linalg.inv(self.index_to_lps) @ region.index_to_lps)
         margin = margin_mm / np.linalg.norm(self.index_to_lps[:3, :3], axis=0)
         first = np.maximum(np.floor(corners.min(axis=0) - margin), 0)
@@ -70,9 +70,7 @@ def resample(volume: Volume, grid: Grid, *, fill: float) -> np.ndarray:
     """Linear interpolation, as float32, with `fill` wherever the volume has no data."""
     to_source = np.linalg.inv(volume.index_to_lps) @ grid.index_to_lps
     # SimpleITK counts axes in the opposite order to NumPy.
-    transform = sitk.AffineTransform(
-        to_source[2::-1, 2::-1].ravel().tolist(), to_source[2::-1, 3].tolist()
-    )
+    transform = sitk.AffineTransform(to_source[2::-1, 2::-1].ravel().tolist(), to_source[2::-1, 3].tolist())
     source = sitk.GetImageFromArray(np.ascontiguousarray(volume.voxels, dtype=np.float32))
     moved = sitk.Resample(
         source,

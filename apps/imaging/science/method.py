@@ -34,3 +34,16 @@ class Learner(Protocol):
 
     def channel_count(self, arrays: Arrays) -> int:
         """How many MR channels the arrays expect. Raises InputError if they are not a model."""
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for a step that takes up the stretch from `start` to `end` of the whole."""
+    return lambda done, doing: progress(start + done * (end - start), doing)
+
+
+def filed_under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": np.asarray(value, order="C") for name, value in arrays.items()}
+
+
+def found_under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(f"{prefix}/"): value for name, value in arrays.items() if name.startswith(f"{prefix}/")}

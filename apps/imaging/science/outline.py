@@ -1,10 +1,11 @@
-"""Where the head is, judged from an MR alone."""
+"""Where the head is: in an MR for predicting, and in a CT for scoring."""
 
 import numpy as np
 from scipy import ndimage
 
 BRIDGED_GAP_MM = 8.0
-TISSUE_FRACTION = 0.22
+TISSUE_FRACTION = 0.15
+SKIN_HU = -400
 
 
 def head_outline(image: np.ndarray, spacing_mm: float) -> np.ndarray:
@@ -21,7 +22,7 @@ def head_outline(image: np.ndarray, spacing_mm: float) -> np.ndarray:
     closed = ndimage.binary_erosion(grown, iterations=reach, border_value=1)
     # Unlike hole filling, this also takes in bone and sinuses that the edge of the image cuts open.
     enclosures = sum(_between(closed, axis).astype(np.uint8) for axis in range(plane.ndim))
-    return np.reshape(enclosures >= plane.ndim - 1, image.shape)
+    return np.reshape(ndimage.binary_dilation(enclosures >= plane.ndim - 1), image.shape)
 
 
 def _large_parts(mask: np.ndarray) -> np.ndarray:
@@ -35,3 +36,9 @@ def _between(mask: np.ndarray, axis: int) -> np.ndarray:
     after = np.logical_or.accumulate(mask, axis)
     before = np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
     return after & before
+
+
+def body_in_ct(hu: np.ndarray) -> np.ndarray:
+    """The body with its closed cavities, without the thin shells of a mask or a head rest."""
+    solid = ndimage.binary_opening(np.squeeze(hu) > SKIN_HU, iterations=2)
+    return np.reshape(ndimage.binary_fill_holes(_large_parts(solid)), hu.shape)

@@ -66,10 +66,15 @@ def prepare(t1: Volume, t2: Volume | None = None) -> Prepared:
 
 def example_of(patient: str, prepared: Prepared, ct: Volume) -> Example:
     """The CT must already lie on the MR in patient coordinates."""
-    hu = resample(ct, prepared.grid, fill=np.nan)
+    return Example(patient, prepared, *ct_on_grid(ct, prepared.grid))
+
+
+def ct_on_grid(ct: Volume, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """HU, and where they were measured. The rest is air."""
+    hu = resample(ct, grid, fill=np.nan)
     # Scanners pad the corners outside their field of view with values far below air.
     known = hu > -1100
-    return Example(patient, prepared, np.where(known, hu, np.float32(AIR_HU)), known)
+    return np.where(known, hu, np.float32(AIR_HU)), known
 
 
 def _normalised(image: Volume, head: Volume, grid: Grid) -> np.ndarray:
