@@ -21,7 +21,7 @@ from apps.imaging.science.validation import Report, report_on
 from apps.imaging.science.vocabulary import Method
 from apps.imaging.science.volume import Pair, Volume
 
-UNET_EFFORT_BEFORE_SCORING = 0.5
+EFFORT_BEFORE_SCORING = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +70,13 @@ def train(
     """
     method = Method(method)
     learner = LEARNERS[method]
-    first_effort = effort * UNET_EFFORT_BEFORE_SCORING if method is Method.UNET else effort
+    first_effort = effort * EFFORT_BEFORE_SCORING
     with TemporaryDirectory(prefix="radweb-pairs-") as scratch:
         examples = examples_of(pairs, Path(scratch), part_of(progress, 0, 0.08))
         held_out = held_out_patients(examples, seed)
         patients = len({example.patient for example in examples})
+        if method is Method.STACKED and patients < 3:
+            raise InputError("The stacked model needs at least 3 patients: to learn on, to blend on and to score on.")
         scored = found_under("scored", checkpoints.load() or {})
         if not scored:
             weights = learner.fit(
@@ -100,8 +102,8 @@ def train(
         model = Model(method, weights, doubts.profile([example.prepared for example in examples], headers), patients)
     report = json.loads(scored["report"].tobytes())
     report["notes"].append(
-        f"Scored on {len(held_out)} of {patients} patients while they were held out. The model was then trained "
-        f"on all {patients}, so validate it on other patients only."
+        f"These figures are from a first round of training that held out {len(held_out)} of the {patients} patients. "
+        f"A second round used all {patients}, so validate this model on other patients only."
     )
     return Trained(model.arrays(), report, model.uses_t2)
 
