@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "apps.patients",
     "apps.triage",
     "apps.respiration",
+    "apps.imaging",
     "radweb",
 ]
 
@@ -125,6 +126,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.core.api_defaults.LenientNegotiation",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_PAGINATION_CLASS": "apps.core.api_defaults.Pagination",
     "DEFAULT_SCHEMA_CLASS": "apps.core.schema.Schema",
     "EXCEPTION_HANDLER": "apps.core.api.handle_error",
@@ -144,6 +146,7 @@ SPECTACULAR_SETTINGS = {
         "ModelState": "apps.learning.models.ModelState",
         "Decision": "apps.triage.models.DECISIONS",
         "ForecastMethod": "apps.respiration.models.METHODS",
+        "PseudoCtMethod": "apps.imaging.models.METHODS",
         "TriageMethod": "apps.triage.models.METHODS",
     },
 }

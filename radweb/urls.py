@@ -3,6 +3,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from apps.accounts import urls as accounts
+from apps.imaging import urls as imaging
 from apps.jobs import urls as jobs
 from apps.learning import urls as learning
 from apps.patients import urls as patients
@@ -10,7 +11,7 @@ from apps.respiration import urls as respiration
 from apps.triage import urls as triage
 from apps.uploads import urls as uploads
 
-APPS = [accounts, jobs, uploads, learning, patients, triage, respiration]
+APPS = [accounts, jobs, uploads, learning, patients, triage, respiration, imaging]
 
 api = [
     path("schema/", SpectacularAPIView.as_view(), name="schema"),

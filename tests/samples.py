@@ -3,11 +3,15 @@
 import io
 import zipfile
 
+import numpy as np
 import pytest
 from django.utils import timezone
 
 from apps.accounts.models import Role, User
 from apps.accounts.services import enrolment, tokens
+from apps.imaging.models import ImageUpload, PseudoCtModel
+from apps.imaging.science.volume import Volume
+from apps.imaging.services import volumes
 from apps.jobs.models import Job
 from apps.patients.services import create_patient
 from apps.respiration.models import ForecastModel, Session
@@ -52,21 +56,25 @@ def one_of_everything(team):
         digest=b"sample",
         measured_at=timezone.now(),
     )
-    return _breathing(owned, patient, job) | {
-        "archives": archive,
-        "calibrations": calibration,
-        "casualties": casualty,
-        "incidents": incident,
-        "instruments": instrument,
-        "jobs": job,
-        "members": user,
-        "models": calibration,
-        "patients": patient,
-        "scans": scan,
-        "teams": team,
-        "tokens": tokens.create_token(user, f"{PRIVATE} token")[0],
-        "uploads": upload,
-    }
+    return (
+        _breathing(owned, patient, job)
+        | _imaging(owned, patient, job)
+        | {
+            "archives": archive,
+            "calibrations": calibration,
+            "casualties": casualty,
+            "incidents": incident,
+            "instruments": instrument,
+            "jobs": job,
+            "members": user,
+            "models": calibration,
+            "patients": patient,
+            "scans": scan,
+            "teams": team,
+            "tokens": tokens.create_token(user, f"{PRIVATE} token")[0],
+            "uploads": upload,
+        }
+    )
 
 
 def _breathing(owned, patient, job):
@@ -81,6 +89,23 @@ def _breathing(owned, patient, job):
             **owned, job=job, kind="forecastmodel", name=PRIVATE, version=1, method="svr"
         ),
     }
+
+
+def _imaging(owned, patient, job):
+    upload = ImageUpload.objects.create(**owned, job=job)
+    volume = volumes.store(Volume(np.zeros((4, 4, 4), np.float32), np.eye(4)))
+    series = upload.series.create(
+        team=upload.team,
+        patient=patient,
+        modality="MR",
+        description=PRIVATE,
+        shape=[4] * 3,
+        spacing_mm=[1] * 3,
+        volume=volume,
+    )
+    model = PseudoCtModel.objects.create(**owned, job=job, kind="pseudoctmodel", name=PRIVATE, version=1, method="unet")
+    pseudo_ct = series.pseudo_cts.create(team=upload.team, model=model, hu=volume, job=job)
+    return {"image-series": series, "pseudo-ct-models": model, "pseudo-cts": pseudo_ct}
 
 
 def _zipped_sweep():

@@ -7,10 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import nibabel
 import pytest
 
 from apps.triage.science.simulator import zip_files
 from radweb.demo.client import Client
+from tests.imaging.department import EFFORT, cohort, files_of_head, head
 from tests.respiration.clinic import breathing
 from tests.triage.station import scans_of, teeth
 
@@ -28,7 +30,7 @@ def variables(running_radweb):
     running_radweb.command("adduser", "guide", "--team", "Guide", "--role", "physicist")
     token = running_radweb.command("token", "guide")
     patient = Client(running_radweb.url, token).post("patients/", identifier="G1", family_name="Test")["id"]
-    return {"URL": running_radweb.url, "TOKEN": token, "PATIENT": str(patient)}
+    return {"URL": running_radweb.url, "TOKEN": token, "PATIENT": str(patient), "EFFORT": str(EFFORT)}
 
 
 @pytest.fixture
@@ -56,3 +58,8 @@ def test_triage(follow):
 def test_breathing(follow):
     predictions = rows(follow("respiration.md", "Breathing with curl", {"trace.csv": breathing()}) / "predictions.csv")
     assert len(predictions) == pytest.approx(120, abs=2)
+
+
+def test_pseudo_ct(follow):
+    folder = follow("imaging.md", "Pseudo-CT with curl", {"cohort.zip": cohort(), **files_of_head()})
+    assert nibabel.load(folder / "pseudo-ct.nii.gz").shape == head().t1.voxels.shape

@@ -9,6 +9,11 @@ from rest_framework import serializers
 
 CSV = {(200, "text/csv"): OpenApiTypes.STR}
 
+
+def binary(content_type: str) -> dict[tuple[int, str], OpenApiTypes]:
+    return {(200, content_type): OpenApiTypes.BINARY}
+
+
 ErrorSerializer = type(
     "ErrorSerializer",
     (serializers.Serializer,),

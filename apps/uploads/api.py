@@ -1,12 +1,12 @@
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
 from apps.accounts.scoping import ScopedViewSet
+from apps.core.schema import binary
 from apps.uploads import blobs
 from apps.uploads.models import Archive, Rejection, Upload
 
@@ -51,7 +51,7 @@ class UploadViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedView
     serializer_class = UploadSerializer
     filterset_fields = ("simulated",)
 
-    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    @extend_schema(responses=binary("application/zip"))
     @action(detail=True, url_path="archives/<int:archive_id>.zip")
     def archive(self, request: Request, pk: int, archive_id: int) -> StreamingHttpResponse:
         """An archive, byte for byte as it was stored."""

@@ -60,6 +60,15 @@ def list_files(upload: Upload) -> tuple[list[list[StoredFile]], list[tuple[str, 
     return listed, unreadable
 
 
+def only_file(upload: Upload) -> StoredFile:
+    archives, unreadable = list_files(upload)
+    for _, reason in unreadable:
+        raise InputError(reason)
+    if sum(map(len, archives)) != 1:
+        raise InputError("One file is needed, and this upload holds several.")
+    return archives[0][0]
+
+
 def _read_range(blob_id: int, offset: int, length: int) -> bytes:
     return blobs.read_ranges(blob_id, [(offset, length)])[0]
 

@@ -81,7 +81,7 @@ def read(session: Session, progress: Progress) -> str:
     upload = cast(Upload, session.upload)
     upload.rejected.all().delete()
     try:
-        file = _only_file(upload)
+        file = contents.only_file(upload)
         reading = _reading(file, session.options, progress)
     except InputError as error:
         uploads.reject(upload, [(session.name, str(error))])
@@ -105,18 +105,9 @@ def _reading(file: StoredFile, options: dict[str, Any], progress: Progress) -> f
     return track_video(file.path, contents.read(file), progress=progress, **given)
 
 
-def _only_file(upload: Upload) -> StoredFile:
-    archives, unreadable = contents.list_files(upload)
-    for _, reason in unreadable:
-        raise InputError(reason)
-    if len(archives[0]) != 1:
-        raise InputError("A session comes from one file, and this archive holds several.")
-    return archives[0][0]
-
-
 def preview(session: Session) -> list[tuple[str, np.ndarray]]:
     try:
-        file = _only_file(cast(Upload, session.upload))
+        file = contents.only_file(cast(Upload, session.upload))
         return [] if formats.is_video(file.path) else formats.preview(file.path, contents.read(file))
     except InputError:
         return []

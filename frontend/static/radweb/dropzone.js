@@ -35,15 +35,17 @@ export function watchDropzone(zone) {
   zone.addEventListener("change", ({ target }) => takeFrom(target));
   // Over a slow link, files may have been chosen before this script arrived.
   zone.querySelectorAll("input").forEach(takeFrom);
-  // The whole page takes the drop: a near miss would otherwise open the file and leave the page.
+  // The page's first zone takes a drop that misses them all, which would otherwise open the file and leave the page.
+  const isMine = ({ target }) => (target.closest?.(".dropzone") ?? document.querySelector(".dropzone")) === zone;
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
-    zone.classList.add("over");
+    zone.classList.toggle("over", isMine(event));
   });
   document.addEventListener("dragleave", () => zone.classList.remove("over"));
   document.addEventListener("drop", async (event) => {
     event.preventDefault();
     zone.classList.remove("over");
+    if (!isMine(event)) return;
     const dropped = [...event.dataTransfer.items].filter((item) => item.kind === "file").map((item) => {
       const entry = item.webkitGetAsEntry();
       return entry ? walk(entry) : [{ file: item.getAsFile(), path: item.getAsFile().name }];

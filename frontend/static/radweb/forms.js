@@ -70,7 +70,7 @@ export async function submitToApi(form, button) {
   form.querySelectorAll("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
   const values = valuesOf(form, method === "PATCH");
   const files = filesOf(form);
-  if (!files.length && form.querySelector(".dropzone")) return showRefusal(form, { detail: "Choose the files first." });
+  if (!files.length && form.querySelector(".dropzone:not([data-optional])")) return showRefusal(form, { detail: "Choose the files first." });
   const progress = element("progress", "", { ariaLabel: "Sending" });
   if (files.length) form.append(progress);
   if (button) button.disabled = true;

@@ -5,10 +5,10 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from apps.accounts.models import Role
 from apps.accounts.services.enrolment import find_user
 from apps.accounts.services.tokens import create_token, revoke_token
-from radweb.demo import respiration, triage
+from radweb.demo import imaging, respiration, triage
 from radweb.demo.client import ApiError, Client
 
-DEMOS = [triage, respiration]
+DEMOS = [triage, respiration, imaging]
 
 
 class Command(BaseCommand):

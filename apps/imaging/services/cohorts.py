@@ -1,0 +1,86 @@
+"""Pairs of MR and CT to train or validate on, from stored series or from an archive."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from apps.core.errors import InputError
+from apps.imaging.models import Series
+from apps.imaging.science.volume import Pair
+from apps.imaging.services import volumes
+from apps.imaging.services.importing import sources_of
+from apps.jobs.kinds import Report
+from apps.uploads import services as uploads
+from apps.uploads.models import Upload
+
+
+class StoredPair(NamedTuple):
+    t1: Series
+    ct: Series
+    t2: Series | None
+
+    def load(self) -> Pair:
+        t2 = volumes.load(self.t2.volume) if self.t2 else None
+        return Pair(f"Patient #{self.t1.patient_id}", volumes.load(self.t1.volume), volumes.load(self.ct.volume), t2)
+
+
+class Cohort(Sequence[Pair]):
+    """Loads a pair each time that it is asked for, since a cohort of whole heads outgrows memory."""
+
+    def __init__(self) -> None:
+        self.loaders: list[Callable[[], Pair]] = []
+        self.headers: list[dict[str, Any]] = []
+
+    def add(self, load: Callable[[], Pair], header: dict[str, Any]) -> None:
+        self.loaders.append(load)
+        self.headers.append(header)
+
+    def __len__(self) -> int:
+        return len(self.loaders)
+
+    def __getitem__(self, index: int) -> Pair:  # type: ignore[override]
+        return self.loaders[index]()
+
+
+def stored_pairs(series: Iterable[Series]) -> list[StoredPair]:
+    by_patient: dict[int, list[Series]] = {}
+    for each in dict.fromkeys(series):
+        by_patient.setdefault(each.patient_id, []).append(each)
+    pairs = []
+    for patient_id, own in sorted(by_patient.items()):
+        cts = [each for each in own if each.modality == "CT"]
+        t2s = [each for each in own if each.modality != "CT" and each.weighting == "T2"]
+        t1s = [each for each in own if each not in cts + t2s]
+        if len(cts) != 1 or len(t1s) != 1 or len(t2s) > 1:
+            found = f"{len(cts)} CT, {len(t1s)} T1 and {len(t2s)} T2"
+            raise InputError(
+                f"Choose one CT, one T1 and at most one T2 for patient #{patient_id}, not {found}.", ["series"]
+            )
+        pairs.append(StoredPair(t1s[0], cts[0], t2s[0] if t2s else None))
+    return pairs
+
+
+def gather(series: Iterable[Series], upload: Upload | None, progress: Report) -> Cohort:
+    """A set in the archive that cannot be read is rejected, and fails no other."""
+    from apps.imaging.science.formats import find_training_sets
+
+    cohort = Cohort()
+    for pair in stored_pairs(series):
+        cohort.add(pair.load, pair.t1.header)
+    if upload:
+        sets, refusals = find_training_sets(sources_of(upload))
+        uploads.reject(upload, [(refusal.file, refusal.reason) for refusal in refusals])
+        for done, found in enumerate(sets):
+            progress(done / len(sets), "Checking the archive")
+            try:
+                cohort.add(partial(_pair_of, found.load), found.load()[1])
+            except InputError as error:
+                uploads.reject(upload, [(found.folder, str(error))])
+    if not cohort:
+        cause = upload and upload.rejected.first()
+        raise InputError(f"There is no usable pair: each patient's folder needs mr_t1 and ct. {cause or ''}".strip())
+    return cohort
+
+
+def _pair_of(load: Callable[[], tuple[Pair, dict[str, Any]]]) -> Pair:
+    return load()[0]

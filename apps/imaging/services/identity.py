@@ -1,0 +1,69 @@
+"""Whose an image is, and how a patient is written in DICOM."""
+
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from apps.core.errors import InputError
+from apps.imaging.models import ImageUpload
+from apps.patients.models import Patient, Sex
+from apps.patients.services import create_patient
+
+SEXES = {"M": Sex.MALE, "F": Sex.FEMALE, "O": Sex.OTHER}
+
+
+def patient_of(upload: ImageUpload, header: dict[str, Any]) -> Patient:
+    """The chosen patient, unless the images contradict that; else the one with their key, registered if new."""
+    identifier, issuer = header.get("patient_id") or "", header.get("issuer") or ""
+    if chosen := upload.patient:
+        other_issuer = issuer and chosen.issuer and issuer != chosen.issuer
+        if identifier and (identifier != chosen.identifier or other_issuer):
+            theirs = f"{identifier} of {issuer}" if other_issuer else identifier
+            raise InputError(f"Its patient ID is {theirs}, but the chosen patient's is {chosen.identifier}.")
+        return chosen
+    if not identifier:
+        raise InputError("It has no patient ID. Choose the patient, and send it again.")
+    if known := Patient.objects.filter(team=upload.team_id, issuer=issuer, identifier=identifier).first():
+        return known
+    family_name, given_name = _names(header)
+    try:
+        return create_patient(
+            upload.created_by,
+            upload.team,
+            identifier=identifier,
+            issuer=issuer,
+            family_name=family_name or identifier,
+            given_name=given_name,
+            birth_date=_birth_date(header),
+            sex=SEXES.get(header.get("sex") or "", Sex.UNKNOWN),
+            simulated=upload.simulated,
+        )
+    except ValidationError as error:
+        raise InputError(f"Its patient cannot be registered: {' '.join(error.messages)}") from error
+
+
+def _names(header: dict[str, Any]) -> tuple[str, str]:
+    spelling = next(filter(None, (header.get("patient_name") or "").split("=")), "")
+    family, given, *_ = (*spelling.split("^"), "")
+    return family.strip(), given.strip()
+
+
+def _birth_date(header: dict[str, Any]) -> date | None:
+    with suppress(ValueError):
+        return datetime.strptime(header.get("birth_date") or "", "%Y%m%d").date()
+    return None
+
+
+def with_identity(header: dict[str, Any], patient: Patient) -> dict[str, Any]:
+    """A planning system joins series by their own spelling of the patient, so the MR's stands wherever it has one."""
+    if header.get("patient_id"):
+        return header
+    return header | {
+        "patient_id": patient.identifier,
+        "issuer": patient.issuer,
+        "patient_name": f"{patient.family_name}^{patient.given_name}",
+        "birth_date": f"{patient.birth_date:%Y%m%d}" if patient.birth_date else "",
+        "sex": next((code for code, sex in SEXES.items() if sex == patient.sex), ""),
+    }

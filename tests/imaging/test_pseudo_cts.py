@@ -1,0 +1,112 @@
+import io
+import zipfile
+
+import numpy as np
+import pydicom
+import pytest
+
+from apps.accounts.models import Role
+from apps.imaging.models import PseudoCt, PseudoCtModel
+from apps.imaging.services.training import Checkpoints
+from apps.uploads.models import Blob
+from tests.imaging.department import Department, cohort, head
+from tests.imaging.dicom_files import mr_series
+
+
+def test_dicom_leaves_only_from_an_approved_model_and_once_flags_are_signed_for(department, client_for, team):
+    model = department.train()
+    [series], _ = department.upload(mr_series(head().t1, patient_id="P1", patient_name="Test^Head"))
+    route = f"pseudo-cts/{department.run('pseudo-cts/', series=series['id'], model=model)['id']}/"
+    hu, mr = department.nifti(f"{route}volume.nii.gz"), department.nifti(f"image-series/{series['id']}/volume.nii.gz")
+    assert (hu.shape, hu.affine.tolist()) == (mr.shape, mr.affine.tolist())
+    assert b"not for planning" in hu.header["descrip"].item()
+    assert "not approved" in department.client.get(f"/api/v1/{route}dicom.zip").json()["detail"]
+
+    department.post(f"models/{model}/approve/")
+    PseudoCt.objects.update(flags=["The outline is cut off."])
+    assert department.client.get(f"/api/v1/{route}dicom.zip").status_code == 409
+    assert client_for(team, Role.OPERATOR).post(f"/api/v1/{route}sign/", {"reason": "Fine"}).status_code == 403
+    assert department.post(f"{route}sign/", reason=" ").status_code == 400
+    assert department.post(f"{route}sign/", reason="Checked").json()["not_for_planning"] == ""
+    with zipfile.ZipFile(io.BytesIO(department.download(f"{route}dicom.zip"))) as archive:
+        first = pydicom.dcmread(archive.open(archive.namelist()[0]))
+    assert (first.Modality, first.PatientID) == ("CT", "P1")
+    assert first.FrameOfReferenceUID == series["header"]["frame_of_reference_uid"]
+
+    department.post(f"models/{model}/retire/")
+    assert department.client.get(f"/api/v1/{route}dicom.zip").status_code == 409
+
+
+def test_a_simulated_model_serves_real_heads_only_after_a_real_validation_and_a_new_approval(department):
+    model = department.train(simulated=True)
+    department.post(f"models/{model}/approve/")
+    assert department.post("pseudo-cts/", series=department.series()["mr_t1"], model=model).status_code == 409
+    route = f"pseudo-ct-models/{model}/"
+    assert department.post(f"{route}validations/", {"again.zip": cohort()}).status_code == 400
+
+    department.run(f"{route}validations/", series=list(department.series().values()))
+    record = department.get(route)
+    assert (record["simulated"], record["state"]) == (False, "candidate")
+    assert record["validations"][0]["metrics"]["rows"]["water"]["mae_hu"] > 50
+    assert "On a new real cohort" in department.client.get(f"/imaging/{route}").text
+
+
+def test_a_model_file_arrives_at_another_site_as_a_candidate_that_predicts_the_same(department, client_for, other_team):
+    model = department.train()
+    department.post(f"models/{model}/approve/")
+    content = department.download(f"pseudo-ct-models/{model}/model.safetensors")
+    assert b"phantom-" not in content
+
+    site = Department(client_for(other_team))
+    imported = site.run("pseudo-ct-models/import/", {"model.safetensors": content})["id"]
+    assert site.get(f"models/{imported}/")["state"] == "candidate"
+    assert "As its own site reports it" in site.client.get(f"/imaging/pseudo-ct-models/{imported}/").text
+    made = [
+        at.nifti(f"pseudo-cts/{at.run('pseudo-cts/', series=at.series()['mr_t1'], model=used)['id']}/volume.nii.gz")
+        for at, used in ((department, model), (site, imported))
+    ]
+    np.testing.assert_array_equal(made[0].get_fdata(), made[1].get_fdata())
+    assert site.run("pseudo-ct-models/import/", {"cut": content[:5000]}, "failed")["error"]["code"] == "refused"
+
+
+def test_stored_pairs_with_t2_train_a_model_that_needs_one(department):
+    first, second = department.series(0, True), department.series(1, True, patient=department.new_patient("P2"))
+    assert department.post("pseudo-ct-models/", series=[first["mr_t1"], second["ct"]]).status_code == 400
+    model = department.train(series=[*first.values(), *second.values()])
+    for t2 in (None, second["mr_t2"], first["ct"]):
+        assert (
+            "series_t2"
+            in department.post("pseudo-cts/", series=first["mr_t1"], model=model, series_t2=t2).json()["fields"]
+        )
+    assert department.post(f"pseudo-ct-models/{model}/validations/", series=list(first.values())).status_code == 400
+
+
+def test_depths_follow_the_real_ct_and_the_teams_curve(department):
+    series = department.series()
+    route = f"pseudo-cts/{department.run('pseudo-cts/', series=series['mr_t1'], model=department.train())['id']}/"
+    centre = dict(
+        zip("xyz", head().t1.index_to_lps[:3] @ [*np.array(head().t1.voxels.shape) * [0.5, 0.5, 0.65], 1], strict=True)
+    )
+    assert department.get(f"{route}depths/", **centre)["ct_mm"] is None
+    department.run(f"{route}compare/", series_ct=series["ct"])
+    depths = department.get(f"{route}depths/", **centre)
+    assert np.mean(depths["ct_mm"]) == pytest.approx(np.mean(depths["water_mm"]) + 5, abs=5)
+
+    department.create("density-curves", table="HU;density\n-1000;0\n0;2,0\n3000;4")
+    assert np.mean(department.get(f"{route}depths/", **centre)["ct_mm"]) > 1.7 * np.mean(depths["ct_mm"])
+    assert department.post("density-curves/", table="0 1\nwords").status_code == 400
+    assert department.client.get(f"/api/v1/{route}depths/?x=900&y=0&z=0").status_code == 400
+
+
+def test_an_archive_without_pairs_is_refused(department):
+    refused = department.run("pseudo-ct-models/", {"notes.txt": b"none"}, "failed")
+    assert "mr_t1 and ct" in refused["error"]["detail"]
+
+
+def test_a_checkpoint_outlives_its_worker_and_replaces_the_last(department):
+    model = department.post("pseudo-ct-models/", {"cohort.zip": cohort()}).json()["id"]
+    blobs = Blob.objects.count()
+    for step in (1, 2):
+        Checkpoints(PseudoCtModel.objects.get(pk=model)).save({"step": np.array([step])})
+    assert Checkpoints(PseudoCtModel.objects.get(pk=model)).load()["step"] == 2
+    assert Blob.objects.count() == blobs + 1
