@@ -68,7 +68,7 @@ def _curve_columns(table: Table) -> tuple[int, int]:
         return hu[0], density[0]
     if named(r"mass|g/c[mc]|kg/m"):
         raise InputError("This table gives mass density. The curve needs electron density relative to water.")
-    filled = [column for column, cells in enumerate(zip(*table.rows, strict=True)) if re.match(r"\W*\d", max(cells))]
+    filled = sorted({column for row in table.rows for column, cell in enumerate(row) if re.match(r"\W*\d", cell)})
     if len(filled) != 2:
         raise InputError('Give two columns of numbers, or name them "HU" and "relative electron density".')
     first, second = filled

@@ -65,8 +65,7 @@ def _describe_series(dataset: Dataset, uid_seed: str, description: str, created:
     dataset.SeriesNumber = 9001
     dataset.SeriesDescription = _conforming("SeriesDescription", f"{'SIMULATED ' * simulated}{description}")
     dataset.BodyPartExamined = "HEAD"
-    dataset.ImageType = ["DERIVED", "SECONDARY", "AXIAL"]
-    dataset.SyntheticData = "YES"
+    dataset.ImageType = ["DERIVED", "SECONDARY", "AXIAL", "SYNTHETIC"]
     dataset.DerivationDescription = "Synthetic CT computed from MR. No X-ray image was taken."
     dataset.ImageComments = "Synthetic CT of simulated data, not of a person" if simulated else "Synthetic CT from MR"
     dataset.Manufacturer = "radweb"

@@ -1,5 +1,7 @@
 """The size that a compressed frame claims. Codecs allocate by it, whatever the DICOM header says."""
 
+from collections.abc import Mapping
+
 import libjpeg
 import openjpeg
 
@@ -8,7 +10,7 @@ from apps.core.errors import InputError
 
 def check_codestream(codestream: bytes, shape: tuple[int, ...]) -> None:
     if codestream.startswith(b"\xff\xd8"):
-        claimed = libjpeg.get_parameters(codestream)
+        claimed: Mapping[str, object] = libjpeg.get_parameters(codestream)
     elif codestream.startswith((b"\xff\x4f", b"\0\0\0\x0cjP")):
         claimed = openjpeg.get_parameters(codestream)
     else:

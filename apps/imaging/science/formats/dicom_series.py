@@ -11,11 +11,14 @@ from apps.imaging.science.formats.results import Image, Refusal, parsing
 from apps.imaging.science.formats.stacking import POSITION_TOLERANCE_MM, slice_normal, stack_slices
 from apps.imaging.science.formats.values import background, clean_values
 
+_MIN_SLICES_BESIDE_AN_OVERVIEW = 10
+
 
 def read_series(instances: Sequence[Instance]) -> Iterator[Image | Refusal]:
     kinds: dict[str, list[Instance]] = {}
+    overview = _overview_picture(instances)
     for instance in instances:
-        kinds.setdefault(instance.unusable_as, []).append(instance)
+        kinds.setdefault("a localiser" if instance is overview else instance.unusable_as, []).append(instance)
     for unusable_as, members in kinds.items():
         try:
             if unusable_as:
@@ -24,6 +27,17 @@ def read_series(instances: Sequence[Instance]) -> Iterator[Image | Refusal]:
         except InputError as error:
             files = "1 file" if len(members) == 1 else f"{len(members)} files"
             yield Refusal(members[0].source[0], f'Series "{members[0].description}" ({files}): {error}')
+
+
+def _overview_picture(instances: Sequence[Instance]) -> Instance | None:
+    """Reformatted series often start with one picture in another plane, which shows where the slices lie."""
+    slices = [instance for instance in instances if len(instance.frames) == 1]
+    if len(slices) < _MIN_SLICES_BESIDE_AN_OVERVIEW:
+        return None
+    steps = np.array([instance.frames[0].steps for instance in slices])
+    directions = steps / np.linalg.norm(steps, axis=2, keepdims=True)
+    odd = np.flatnonzero(np.abs(directions - np.median(directions, axis=0)).max(axis=(1, 2)) > 0.5)
+    return slices[odd[0]] if len(odd) == 1 else None
 
 
 def _assemble(members: Sequence[Instance]) -> Iterator[Image | Refusal]:

@@ -63,8 +63,8 @@ def _even_step(depths: np.ndarray, gaps: np.ndarray) -> tuple[float, list[str]]:
         return step, []
     # A run of equally wide gaps is a change of thickness. A lone wide one is a hole.
     neighbours = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
-    holes = gaps > 1.5 * neighbours
-    too_wide = (gaps > 2.5 * neighbours) | (~holes & (gaps > _MAX_GAP_MM))
+    holes = (gaps > 1.5 * neighbours) & (np.abs(gaps / step - multiples).max() < 0.15)
+    too_wide = np.where(holes, gaps > 2.5 * neighbours, gaps > _MAX_GAP_MM)
     if too_wide.any() or holes.sum() > max(1, len(gaps) // 20):
         raise InputError(f"Several slices are missing (gaps of up to {gaps.max():.1f} mm). Upload the whole series.")
     notes = [

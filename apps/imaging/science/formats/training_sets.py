@@ -59,10 +59,10 @@ def find_training_sets(files: Sequence[Source]) -> tuple[list[TrainingSet], list
 def _place(path: str) -> tuple[tuple[str, ...], str] | None:
     """The folder of a file's set, and its role there. The top-level folder is the patient, whatever its name."""
     parts = PurePosixPath(path).parts
-    for depth, part in enumerate(parts[1:], 1):
-        if role := _ROLE.fullmatch(re.sub(r"[ _-]", "", stem(part).lower())):
-            return parts[:depth], str(role.lastgroup)
-    return None
+    matches = [_ROLE.fullmatch(re.sub(r"[ _-]", "", stem(part).lower())) for part in parts[1:]]
+    roles = [(depth, str(match.lastgroup)) for depth, match in enumerate(matches, 1) if match]
+    # In patient/MR/T2/, the outer name marks the set and the inner one the role.
+    return (parts[: roles[0][0]], roles[-1][1]) if roles else None
 
 
 def _read_role(role: str, files: Sequence[Source]) -> Image:

@@ -39,11 +39,11 @@ def _modality(name: str, voxels: np.ndarray) -> str:
     values = voxels.ravel(order="K")[:: voxels.size // 100_003 + 1]
     if "OT" in named:
         return "OT"
+    # Only Hounsfield units put much of an image far below zero.
+    if np.mean(values < -800) > 0.05 or (named == {"CT"} and np.nanmin(voxels) < -200):
+        return "CT"
     if named == {"MR"}:
         return "MR"
-    # Only Hounsfield units put much of an image far below zero.
-    if np.mean(values < -800) > 0.01 or (named == {"CT"} and np.nanmin(voxels) < -200):
-        return "CT"
     if named == {"CT"}:
         raise InputError("It is named as a CT, but has no air near -1000: its values are not Hounsfield units.")
     return "MR" if len(np.unique(values)) > _MAX_LABELS else "OT"
