@@ -143,6 +143,7 @@ def _body(plane: np.ndarray, target: np.ndarray, pixel_mm: float) -> np.ndarray:
         if is_hole or not (top <= pixel[0] < top + height and left <= pixel[1] < left + width):
             continue
         filled = cv2.drawContours(np.zeros_like(solid), [outline], 0, (1,), cv2.FILLED)
-        if ndimage.binary_fill_holes(cv2.morphologyEx(filled, cv2.MORPH_CLOSE, disc(_WIDEST_ORIFICE_MM)))[pixel]:
+        closed = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, disc(_WIDEST_ORIFICE_MM))
+        if closed[pixel] or ndimage.binary_fill_holes(closed)[pixel]:
             return cv2.dilate(filled, np.ones((3, 3), np.uint8)) > 0
     raise InputError("The target is outside the body. Choose a point under the skin.")
