@@ -92,7 +92,7 @@ def timed(name):
 def print_report(title, report):
     print(f"\n{title}\n{'':12}" + "".join(f"{name:>15}" for name in FIGURES))
     for row, figures in report["rows"].items():
-        print(f"{row:12}" + "".join(f"{figures[name] or float('nan'):15.3f}" for name in FIGURES))
+        print(f"{row:12}" + "".join(f"{np.array(figures[name], float):15.3f}" for name in FIGURES))
     print(", ".join(f"{one['patient']} {one['mae_hu']:.0f}" for one in report["patients"]), flush=True)
 
 

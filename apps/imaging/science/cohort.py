@@ -1,13 +1,13 @@
 """Training pairs turned into examples, which wait on disk so that memory does not limit a cohort."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Progress
+from apps.imaging.science.method import Progress, part_of
 from apps.imaging.science.preparation import Example, Prepared, example_of, prepare
 from apps.imaging.science.refusals import naming_patient
 from apps.imaging.science.registration import align
@@ -15,24 +15,30 @@ from apps.imaging.science.volume import Pair
 
 HELD_OUT_SHARE = 0.2
 LEAST_CT_COVERAGE = 0.05
+ALIGNMENT = 64
+
+Place = tuple[int, tuple[int, ...], np.dtype]
 
 
-def examples_of(pairs: Sequence[Pair], scratch: Path, progress: Progress) -> list[Example]:
+def examples_of(pairs: Sequence[Pair], progress: Progress) -> list[Example]:
     """One example a pair, in order. They keep a T2 only if every pair has one."""
+    if not len(pairs):
+        return []
+    stored = []
+    # A file without a name leaves no images behind, even if the process is killed.
+    with TemporaryFile() as file:
+        for number in range(len(pairs)):
+            one = _example(pairs[number], part_of(progress, number / len(pairs), (number + 1) / len(pairs)))
+            places = [_append(file, part) for part in (one.prepared.channels, one.prepared.outline, one.hu, one.known)]
+            stored.append((one.patient, one.prepared.index_to_lps, places))
+        file.flush()
+        mapped = np.memmap(file, np.uint8, mode="r+")
+    shared_channels = min(places[0][1][0] for _, _, places in stored)
     examples = []
-    for number in range(len(pairs)):
-        progress(number / len(pairs), "Registering the pairs")
-        pair = pairs[number]
-        with naming_patient(pair.patient):
-            ct = align(pair.ct, pair.t1, fill=np.nan)
-            progress((number + 0.4) / len(pairs), "Registering the pairs")
-            t2 = None if pair.t2 is None else align(pair.t2, pair.t1, fill=0)
-            progress((number + 0.8) / len(pairs), "Registering the pairs")
-            example = example_of(pair.patient, prepare(pair.t1, t2), ct)
-            _require_hounsfield_units(example)
-        examples.append(_on_disk(example, scratch / str(number)))
-    shared = min((len(example.prepared.channels) for example in examples), default=1)
-    return [replace(one, prepared=replace(one.prepared, channels=one.prepared.channels[:shared])) for one in examples]
+    for patient, index_to_lps, places in stored:
+        channels, outline, hu, known = (np.ndarray(shape, dtype, mapped, offset) for offset, shape, dtype in places)
+        examples.append(Example(patient, Prepared(channels[:shared_channels], outline, index_to_lps), hu, known))
+    return examples
 
 
 def held_out_patients(examples: Sequence[Example], seed: int) -> set[str]:
@@ -52,13 +58,20 @@ def _require_hounsfield_units(example: Example) -> None:
         raise InputError(f"The CT reads {typical:.0f} where the MR shows soft tissue. Is it this head, and in HU?")
 
 
-def _on_disk(example: Example, folder: Path) -> Example:
-    folder.mkdir()
+def _example(pair: Pair, progress: Progress) -> Example:
+    with naming_patient(pair.patient):
+        progress(0, "Registering the pairs")
+        ct = align(pair.ct, pair.t1, fill=np.nan)
+        progress(0.4, "Registering the pairs")
+        t2 = None if pair.t2 is None else align(pair.t2, pair.t1, fill=0)
+        progress(0.8, "Registering the pairs")
+        example = example_of(pair.patient, prepare(pair.t1, t2), ct)
+        _require_hounsfield_units(example)
+    return example
 
-    def mapped(name: str, values: np.ndarray) -> np.ndarray:
-        np.save(folder / name, values, allow_pickle=False)
-        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
 
-    mr = example.prepared
-    prepared = Prepared(mapped("channels", mr.channels), mapped("outline", mr.outline), mr.index_to_lps)
-    return Example(example.patient, prepared, mapped("hu", example.hu), mapped("known", example.known))
+def _append(file: IO[bytes], values: np.ndarray) -> Place:
+    offset = file.tell()
+    file.write(values.tobytes())
+    file.write(bytes(-file.tell() % ALIGNMENT))
+    return offset, values.shape, values.dtype

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -71,35 +69,34 @@ def train(
     method = Method(method)
     learner = LEARNERS[method]
     first_effort = effort * EFFORT_BEFORE_SCORING
-    with TemporaryDirectory(prefix="radweb-pairs-") as scratch:
-        examples = examples_of(pairs, Path(scratch), part_of(progress, 0, 0.08))
-        held_out = held_out_patients(examples, seed)
-        patients = len({example.patient for example in examples})
-        if method is Method.STACKED and patients < 3:
-            raise InputError("The stacked model needs at least 3 patients: to learn on, to blend on and to score on.")
-        scored = found_under("scored", checkpoints.load() or {})
-        if not scored:
-            weights = learner.fit(
-                [example for example in examples if example.patient not in held_out],
-                seed=seed,
-                progress=part_of(progress, 0.08, 0.46),
-                checkpoints=_Round("first", checkpoints, {}),
-                effort=first_effort,
-            )
-            tested = [number for number, example in enumerate(examples) if example.patient in held_out]
-            first = Model(method, weights, {}, patients - len(held_out))
-            report = report_on(first, (pairs[number] for number in tested), len(tested), part_of(progress, 0.46, 0.5))
-            scored = filed_under("weights", weights) | {"report": np.array(bytearray(json.dumps(report), "ascii"))}
-            checkpoints.save(filed_under("scored", scored))
-        final = _Round("final", checkpoints, filed_under("scored", scored))
-        rest = part_of(progress, 0.5, 0.98)
-        if method is Method.UNET:
-            start, left = found_under("weights", scored), effort - first_effort
-            weights = unet.fit(examples, seed=seed + 1, progress=rest, checkpoints=final, effort=left, start=start)
-        else:
-            weights = learner.fit(examples, seed=seed, progress=rest, checkpoints=final, effort=effort)
-        progress(0.98, "Describing the training data")
-        model = Model(method, weights, doubts.profile([example.prepared for example in examples], headers), patients)
+    examples = examples_of(pairs, part_of(progress, 0, 0.08))
+    held_out = held_out_patients(examples, seed)
+    patients = len({example.patient for example in examples})
+    if method is Method.STACKED and patients < 3:
+        raise InputError("The stacked model needs at least 3 patients: to learn on, to blend on and to score on.")
+    scored = found_under("scored", checkpoints.load() or {})
+    if not scored:
+        weights = learner.fit(
+            [example for example in examples if example.patient not in held_out],
+            seed=seed,
+            progress=part_of(progress, 0.08, 0.46),
+            checkpoints=_Round("first", checkpoints, {}),
+            effort=first_effort,
+        )
+        tested = [number for number, example in enumerate(examples) if example.patient in held_out]
+        first = Model(method, weights, {}, patients - len(held_out))
+        report = report_on(first, (pairs[number] for number in tested), len(tested), part_of(progress, 0.46, 0.5))
+        scored = filed_under("weights", weights) | {"report": np.array(bytearray(json.dumps(report), "ascii"))}
+        checkpoints.save(filed_under("scored", scored))
+    final = _Round("final", checkpoints, filed_under("scored", scored))
+    rest = part_of(progress, 0.5, 0.98)
+    if method is Method.UNET:
+        start, left = found_under("weights", scored), effort - first_effort
+        weights = unet.fit(examples, seed=seed + 1, progress=rest, checkpoints=final, effort=left, start=start)
+    else:
+        weights = learner.fit(examples, seed=seed, progress=rest, checkpoints=final, effort=effort)
+    progress(0.98, "Describing the training data")
+    model = Model(method, weights, doubts.profile([example.prepared for example in examples], headers), patients)
     report = json.loads(scored["report"].tobytes())
     report["notes"].append(
         f"These figures are from a first round of training that held out {len(held_out)} of the {patients} patients. "

@@ -12,9 +12,9 @@ from apps.imaging.science.unet.network import arrays_of, best_device, network_fr
 from apps.imaging.science.unet.optimiser import Optimiser
 from apps.imaging.science.unet.patches import Patches, worth_in_slices
 
-STEPS_PER_SLICE = 120
+STEPS_PER_SLICE = 190
 FEWEST_STEPS = 20
-MOST_STEPS = 9000
+MOST_STEPS = 12000
 CHECKPOINT_EVERY_S = 60.0
 
 
