@@ -8,7 +8,7 @@ from apps.imaging.science.preparation import BRAIN_DEPTH_MM, WORKING_MM, Prepare
 from apps.imaging.science.volume import Volume
 
 SIDES = ("right", "left", "front", "back", "bottom", "top")
-WHOLE_VOLUME = -1
+WHOLE_VOLUME, SAGITTAL = -1, 0
 STRIDE = 2
 CRANIUM_HEIGHT_MM = 130
 LIT = 0.25
@@ -32,7 +32,8 @@ def contrast(prepared: Prepared) -> np.ndarray:
     spreads = [
         np.r_[np.percentile(image[deep], [5, 15, 85, 93]), np.percentile(image[shell], [25, 75])] for image in channels
     ]
-    return np.array(spreads)
+    # Scalp fat varies widely within one protocol.
+    return np.array(spreads) * [1, 1, 1, 1, 1, 0.25]
 
 
 def coherence(prepared: Prepared) -> float:

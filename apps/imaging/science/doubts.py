@@ -12,11 +12,11 @@ from apps.imaging.science.method import Arrays
 from apps.imaging.science.preparation import Prepared
 from apps.imaging.science.volume import Volume
 
-CONTRAST_TOLERANCE = 0.22
+CONTRAST_TOLERANCE = 0.33
 EXTENT_TOLERANCE_MM = 45.0
 CUT_TOLERANCE = 0.08
 LEAST_SKULL_SHARE = 0.3
-LEAST_COHERENCE = 0.3
+LEAST_COHERENCE = 0.15
 HEAD_WIDTH_MM = (80, 330)
 SCANNER_TRAITS = {"manufacturer": "manufacturer", "model": "scanner model", "field_strength_t": "field strength"}
 DIRECTIONS = ("from left to right", "from front to back", "from top to bottom")
@@ -55,7 +55,8 @@ def _code(trait: str, header: Header) -> int | None:
     """A number for the header's value, the same however it is spelt; None if the header does not say."""
     value = header.get(trait)
     if trait == "contrast_agent":
-        return None if value is None else int(bool(value))
+        # A header from a scanner that names no agent had none; a bare volume does not say.
+        return int(bool(value)) if value or header.get("manufacturer") else None
     if not value or not str(value).strip():
         return None
     if trait == "field_strength_t":
@@ -89,16 +90,24 @@ def _contrast_doubts(prepared: Prepared, t1: Volume, header: Header, profile: Ar
     elif np.mean(t1.voxels < -500) > 0.02:
         found.append("The series given as T1 has the negative values of a CT, a contrast unlike the training data.")
     else:
-        distances = np.abs(profile["contrast"] - appearance.contrast(prepared)).mean(axis=2).min(axis=0)
+        distances = _contrast_distances(prepared, profile)
         found += [
             f"The contrast of the {name} is unlike the training data. Check that it is a {name} of the same protocol."
             for name, distance in zip(("T1", "T2"), distances, strict=False)
             if distance > CONTRAST_TOLERANCE
         ]
     if _is_new("contrast_agent", header, profile):
-        taken = "with" if header["contrast_agent"] else "without"
-        found.append(f"The MR was taken {taken} a contrast agent, unlike the training data.")
+        named = "a" if header.get("contrast_agent") else "no"
+        found.append(f"The MR's header names {named} contrast agent, unlike the training data.")
     return found
+
+
+def _contrast_distances(prepared: Prepared, profile: Arrays) -> np.ndarray:
+    """For each channel, the distance to the most similar training image."""
+    # The enhancing sinuses of a midline T1 slice would pass for the bright fluid of a T2.
+    comparable = (profile["plane"] != appearance.SAGITTAL) | (appearance.plane(prepared) == appearance.SAGITTAL)
+    trained = profile["contrast"][comparable] if comparable.any() else profile["contrast"]
+    return np.linalg.norm(trained - appearance.contrast(prepared), axis=2).min(axis=0)
 
 
 def _scanner_doubts(header: Header, profile: Arrays) -> list[str]:

@@ -1,10 +1,11 @@
-"""Rigid registration by normalised mutual information, and resampling between grids."""
+"""Rigid registration by normalised mutual information."""
 
 import numpy as np
 from scipy import ndimage, optimize
 from scipy.spatial.transform import Rotation
 
 from apps.core.errors import InputError
+from apps.imaging.science import grids
 from apps.imaging.science.volume import Volume
 
 HISTOGRAM_BINS = 24
@@ -16,18 +17,11 @@ LEAST_SIMILARITY = 1.04
 STARTING_PITCHES_DEGREES = (0, -20, 20)
 
 
-def resample(volume: Volume, like: Volume, *, fill: float, order: int = 1) -> Volume:
-    """`volume` on the grid of `like`. Each voxel reaches half a spacing from its centre; beyond that is `fill`."""
-    to_source = np.linalg.solve(volume.index_to_lps, like.index_to_lps)
-    shape = like.voxels.shape
-    if volume.voxels.shape == shape and np.allclose(to_source, np.eye(4), atol=1e-5):
+def resample(volume: Volume, like: Volume, *, fill: float) -> Volume:
+    """`volume` on the grid of `like`, where it lies. On its own grid it keeps its values exactly."""
+    if volume.voxels.shape == like.voxels.shape and np.allclose(volume.index_to_lps, like.index_to_lps, atol=1e-5):
         return Volume(volume.voxels.astype(np.float32), like.index_to_lps)
-    source = volume.voxels.astype(np.float32, copy=False)
-    voxels = ndimage.affine_transform(source, to_source, output_shape=shape, order=order, mode="nearest")
-    i, j, k = (axis.astype(np.float32) for axis in np.ogrid[: shape[0], : shape[1], : shape[2]])
-    for row, size in zip(to_source[:3].astype(np.float32), source.shape, strict=True):
-        voxels[np.abs(row[0] * i + row[1] * j + (row[2] * k + row[3] - (size - 1) / 2)) > size / 2 + 1e-3] = fill
-    return Volume(voxels, like.index_to_lps)
+    return Volume(grids.resample(volume, grids.Grid.of(like), fill=fill), like.index_to_lps)
 
 
 def align(moving: Volume, fixed: Volume, *, fill: float) -> Volume:
@@ -56,7 +50,7 @@ def find_motion(moving: Volume, fixed: Volume) -> np.ndarray:
 
 def _require_shared_plane(moving: Volume, fixed: Volume) -> None:
     """A slice says nothing of motion out of its plane, so it is taken as placed."""
-    covered = resample(Volume(np.ones(moving.voxels.shape, np.float32), moving.index_to_lps), fixed, fill=0, order=0)
+    covered = resample(Volume(np.ones(moving.voxels.shape, np.float32), moving.index_to_lps), fixed, fill=0)
     if covered.voxels.mean() < LEAST_OVERLAP:
         raise InputError("A single slice cannot be registered, and these images do not lie in the same place.")
 

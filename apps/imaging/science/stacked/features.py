@@ -1,6 +1,7 @@
 """The paper's eight feature families, from windows centred on every voxel of a section.
 
-Directions are taken relative to the nearest skin, so that a feature means the same all round the skull.
+Directions are taken relative to the nearest skin or to the midline, so that a feature means the same all round the
+skull or on both of its sides.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from apps.imaging.science.stacked.sections import Section
 DEEPEST_MM = 40
 MEAN_SIGMAS_MM = (1, 2, 4, 8, 16)
 INWARD_OFFSETS_MM = (-16, -12, -9, -6, -4, -2, -1, 1, 2, 4, 6, 9, 12, 16)
+RING_RADII_MM = (2, 5, 11, 22)
+BRIGHT = 1.3
 GABOR_WAVELENGTHS_MM = (5, 10, 18)
 HOG_BINS = 4
 GREY_LEVEL_EDGES = (0.15, 0.35, 0.6, 0.85, 1.15, 1.6)
@@ -27,11 +30,15 @@ def describe(section: Section, images: np.ndarray, outline: np.ndarray, chosen: 
     """float32 [voxel, feature] for the chosen voxels of one plane, given its [channel, row, column] images."""
     depth = np.minimum(cv2.distanceTransform(outline.astype(np.uint8), cv2.DIST_L2, 5), 4 * DEEPEST_MM)
     inward = _gradient(_blur(depth, 4))[1]
+    offsets = _offsets_from_centre(section, depth.shape)
+    lateral = np.ones_like(depth) if section.axis == 0 else np.copysign(np.float32(1), offsets[0])
     voxels = np.flatnonzero(chosen)
-    columns = [feature.take(voxels) for feature in _coordinates(section, depth)]
+    columns = [feature.take(voxels) for feature in _coordinates(section.axis, offsets, depth)]
     for image in np.ascontiguousarray(images, np.float32):
         families = (
-            _means(image, inward),
+            _means(image),
+            _means_toward_skin(image, inward),
+            _means_around(image, lateral),
             _standard_deviations(image),
             _median_absolute_deviations(image),
             _entropy(image),
@@ -53,7 +60,8 @@ def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
     if sigma < 4:
         return cv2.GaussianBlur(image, (0, 0), sigma)
     # Three passes of a box are near enough a Gaussian, at a cost that does not grow with its width.
-    return _window_mean(_window_mean(_window_mean(image, width := int(2 * sigma) + 1), width), width)
+    width = 2 * int(sigma) + 1
+    return _window_mean(_window_mean(_window_mean(image, width), width), width)
 
 
 def _window_mean(image: np.ndarray, width: int) -> np.ndarray:
@@ -65,32 +73,48 @@ def _gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cv2.cartToPolar(cv2.Sobel(image, cv2.CV_32F, 1, 0), cv2.Sobel(image, cv2.CV_32F, 0, 1))
 
 
-def _coordinates(section: Section, depth: np.ndarray) -> Maps:
-    index = list(np.indices(depth.shape, np.float32))
-    index.insert(section.axis, np.full_like(depth, section.position))
-    left, posterior, superior = (along - float(centre) for along, centre in zip(index, section.centre, strict=True))
+def _displaced(image: np.ndarray, down: np.ndarray | int, across: np.ndarray | int) -> np.ndarray:
+    rows, columns = np.indices(image.shape, np.float32)
+    return cv2.remap(image, columns + across, rows + down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _offsets_from_centre(section: Section, shape: tuple[int, ...]) -> list[np.ndarray]:
+    index = list(np.indices(shape, np.float32))
+    index.insert(section.axis, np.full(shape, section.position, np.float32))
+    return [along - float(centre) for along, centre in zip(index, section.centre, strict=True)]
+
+
+def _coordinates(axis: int, offsets: list[np.ndarray], depth: np.ndarray) -> Maps:
+    left, posterior, superior = offsets
+    yield from (np.full_like(depth, axis == normal) for normal in range(3))
     yield from (np.abs(left), posterior, superior, np.sqrt(left**2 + posterior**2 + superior**2))
     yield from (np.minimum(depth, DEEPEST_MM), np.exp(-depth / 4))
 
 
-def _means(image: np.ndarray, inward: np.ndarray) -> Maps:
+def _means(image: np.ndarray) -> Maps:
     yield image
     yield from (_blur(image, sigma) for sigma in MEAN_SIGMAS_MM)
-    rows, columns = np.indices(image.shape, np.float32)
-    across, down = np.cos(inward), np.sin(inward)
-    smooth = _blur(image, 1.2)
-
-    def displaced(source: np.ndarray, deeper: int, sideways: int) -> np.ndarray:
-        to_columns, to_rows = columns + deeper * across - sideways * down, rows + deeper * down + sideways * across
-        return cv2.remap(source, to_columns, to_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-    yield from (displaced(image if abs(offset) <= 2 else smooth, offset, 0) for offset in INWARD_OFFSETS_MM)
-    for offset in (3, 8):
-        one_side, other_side = displaced(smooth, 0, offset), displaced(smooth, 0, -offset)
-        yield from (np.minimum(one_side, other_side), np.maximum(one_side, other_side))
     # Dark windows are bone or air; blank ones were masked out of the image.
     for width in (5, 11, 25):
         yield from (_window_mean(image < level, width) for level in (0.002, 0.12, 0.35))
+
+
+def _means_toward_skin(image: np.ndarray, inward: np.ndarray) -> Maps:
+    """The layers over and under a voxel, and how its own layer continues to either side."""
+    across, down = np.cos(inward), np.sin(inward)
+    smooth = _blur(image, 1.2)
+    for offset in INWARD_OFFSETS_MM:
+        yield _displaced(image if abs(offset) <= 2 else smooth, offset * down, offset * across)
+    for offset in (3, 8):
+        one_side, other_side = (_displaced(smooth, step * across, -step * down) for step in (offset, -offset))
+        yield from (np.minimum(one_side, other_side), np.maximum(one_side, other_side))
+
+
+def _means_around(image: np.ndarray, lateral: np.ndarray) -> Maps:
+    """Rings of windows that widen with distance. Fat and vessels are capped, as they vary most between scanners."""
+    for radius in RING_RADII_MM:
+        smooth = _blur(np.minimum(image, BRIGHT), 0.4 * radius)
+        yield from (_displaced(smooth, down * radius * lateral, across * radius) for down, across in RING)
 
 
 def _standard_deviations(image: np.ndarray) -> Maps:
@@ -159,7 +183,8 @@ def _gabor_responses(image: np.ndarray) -> Maps:
 
 def _gabor(image: np.ndarray, wavelength: int, angle: float) -> tuple[np.ndarray, np.ndarray]:
     """With a round envelope the complex kernel separates into a row and a column."""
-    offsets = np.arange(-(reach := round(0.8 * wavelength)), reach + 1)
+    reach = round(0.8 * wavelength)
+    offsets = np.arange(-reach, reach + 1)
     envelope = np.exp(-0.5 * (offsets / (0.4 * wavelength)) ** 2)
     row, column = (
         envelope / envelope.sum() * np.exp(2j * np.pi * offsets * share / wavelength)

@@ -11,7 +11,8 @@ from apps.imaging.science.stacked.stored import checked
 HIDDEN = (160, 96, 48)
 STEPS = 9000
 BATCH = 512
-INPUT_NOISE = 0.1
+INPUT_NOISE = 0.5
+"""In standard deviations. Patients are few, and without it the network learns them by heart."""
 HU_PER_UNIT = 500
 
 

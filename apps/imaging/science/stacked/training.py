@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Arrays, Checkpoints, Progress
+from apps.imaging.science.method import Arrays, Checkpoints, Progress, part_of
 from apps.imaging.science.metrics import HIGHEST_HU, LOWEST_HU
 from apps.imaging.science.preparation import Example
 from apps.imaging.science.stacked.features import describe
@@ -38,7 +38,7 @@ def fit(
         raise InputError("Stacking needs at least two patients: one for the base learners and another to blend them.")
     if len({len(example.prepared.channels) for example in usable}) > 1:
         raise InputError("Either every pair or none must have a T2.")
-    sample = _draw(usable, np.random.default_rng([seed, 0]), effort, _within(progress, 0, 0.1))
+    sample = _draw(usable, np.random.default_rng([seed, 0]), effort, part_of(progress, 0, 0.1))
     scaling = _scaling(sample.features)
     features = standardise(sample.features, scaling)
     arrays = {
@@ -49,22 +49,18 @@ def fit(
     }
     if "blend" not in arrays:
         random = np.random.default_rng([seed, 1])
-        arrays["blend"] = _fit_blend(features, sample, random, effort * BLEND_EFFORT, _within(progress, 0.1, 0.3))
+        arrays["blend"] = _fit_blend(features, sample, random, effort * BLEND_EFFORT, part_of(progress, 0.1, 0.4))
         checkpoints.save(dict(arrays))
     for turn, (name, learner) in enumerate(LEARNERS.items()):
         if not any(key.startswith(f"{name}.") for key in arrays):
             random = np.random.default_rng([seed, 2, turn])
-            arrays |= learner.fit(features, sample.hu, random, effort, _turn(_within(progress, 0.4, 0.6), turn))
+            arrays |= learner.fit(features, sample.hu, random, effort, _turn(part_of(progress, 0.4, 1), turn))
             checkpoints.save(dict(arrays))
     return arrays
 
 
-def _within(progress: Progress, start: float, span: float) -> Progress:
-    return lambda share, message: progress(start + span * share, message)
-
-
 def _turn(progress: Progress, turn: int) -> Progress:
-    return _within(progress, turn / len(LEARNERS), 1 / len(LEARNERS))
+    return part_of(progress, turn / len(LEARNERS), (turn + 1) / len(LEARNERS))
 
 
 def _draw(examples: Sequence[Example], random: np.random.Generator, effort: float, progress: Progress) -> _Sample:
