@@ -65,7 +65,7 @@ def cut_shares(prepared: Prepared, scanned: Grid) -> np.ndarray:
     box = scanned.coarsened(STRIDE * WORKING_MM)
     inside = resample(tissue, box, fill=0) > 0.5
     shares = np.zeros(len(SIDES))
-    for axis in np.flatnonzero(np.array(box.shape) > 1):
+    for axis in np.flatnonzero(np.array(box.shape) > 1).tolist():
         direction = box.index_to_lps[:3, axis]
         nearest = int(np.argmax(np.abs(direction)))
         faces = [inside.take(end, axis).sum() / max(inside.any(axis=axis).sum(), 1) for end in (0, -1)]

@@ -13,6 +13,8 @@ from apps.imaging.science.preparation import Prepared
 from apps.imaging.science.volume import Volume
 
 CONTRAST_TOLERANCE = 0.33
+SLICE_CONTRAST_TOLERANCE = 0.6
+"""Wider, as what a slice holds depends much on where it was taken."""
 EXTENT_TOLERANCE_MM = 45.0
 CUT_TOLERANCE = 0.08
 LEAST_SKULL_SHARE = 0.3
@@ -26,7 +28,7 @@ Header = dict[str, Any]
 
 def profile(prepared: Sequence[Prepared], headers: Sequence[Header]) -> Arrays:
     """What the training MR looked like: a row for each image, and the scanner traits that were seen."""
-    arrays = {
+    arrays: Arrays = {
         "contrast": np.array([appearance.contrast(one) for one in prepared], np.float32),
         "extent_mm": np.array([appearance.extent_mm(one) for one in prepared], np.float32),
         "plane": np.array([appearance.plane(one) for one in prepared], np.int64),
@@ -91,10 +93,12 @@ def _contrast_doubts(prepared: Prepared, t1: Volume, header: Header, profile: Ar
         found.append("The series given as T1 has the negative values of a CT, a contrast unlike the training data.")
     else:
         distances = _contrast_distances(prepared, profile)
+        is_volume = appearance.plane(prepared) == appearance.WHOLE_VOLUME
+        tolerance = CONTRAST_TOLERANCE if is_volume else SLICE_CONTRAST_TOLERANCE
         found += [
             f"The contrast of the {name} is unlike the training data. Check that it is a {name} of the same protocol."
             for name, distance in zip(("T1", "T2"), distances, strict=False)
-            if distance > CONTRAST_TOLERANCE
+            if distance > tolerance
         ]
     if _is_new("contrast_agent", header, profile):
         named = "a" if header.get("contrast_agent") else "no"

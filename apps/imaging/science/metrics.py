@@ -91,7 +91,8 @@ def _structural_similarity(predicted_hu: np.ndarray, true_hu: np.ndarray, inside
         ndimage.uniform_filter(image, window)[inside[box]]
         for image in (first, second, first**2 + second**2, first * second)
     )
-    unbiased = float(np.prod(window) / max(np.prod(window) - 1, 1))
+    samples = int(np.prod(window))
+    unbiased = samples / max(samples - 1, 1)
     variances, covariance = unbiased * (squares - mean_1**2 - mean_2**2), unbiased * (product - mean_1 * mean_2)
     luminance = (2 * mean_1 * mean_2 + 0.01**2) / (mean_1**2 + mean_2**2 + 0.01**2)
     return float(np.mean(luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2), dtype=np.float64))

@@ -75,7 +75,9 @@ def _gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _displaced(image: np.ndarray, down: np.ndarray | int, across: np.ndarray | int) -> np.ndarray:
     rows, columns = np.indices(image.shape, np.float32)
-    return cv2.remap(image, columns + across, rows + down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(
+        image, np.add(columns, across), np.add(rows, down), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def _offsets_from_centre(section: Section, shape: tuple[int, ...]) -> list[np.ndarray]:

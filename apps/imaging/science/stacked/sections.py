@@ -34,7 +34,7 @@ def cut(outline: np.ndarray, axes: Sequence[int] = (0, 1, 2)) -> list[Section]:
     if 1 in outline.shape:
         axes = [outline.shape.index(1)]
     centre = _centre(outline)
-    distances = [np.abs(index - at) for index, at in zip(np.indices(outline.shape, sparse=True), centre, strict=True)]
+    distances = np.ix_(*(np.abs(np.arange(size) - at) for size, at in zip(outline.shape, centre, strict=True)))
     sections, remaining = [], outline.copy()
     for axis in axes:
         owned = remaining.copy()
