@@ -105,7 +105,7 @@ def _imaging(owned, patient, job):
     )
     model = PseudoCtModel.objects.create(**owned, job=job, kind="pseudoctmodel", name=PRIVATE, version=1, method="unet")
     pseudo_ct = series.pseudo_cts.create(team=upload.team, model=model, hu=volume, job=job)
-    return {"image-series": series, "pseudo-ct-models": model, "pseudo-cts": pseudo_ct}
+    return {"image-uploads": upload, "image-series": series, "pseudo-ct-models": model, "pseudo-cts": pseudo_ct}
 
 
 def _zipped_sweep():

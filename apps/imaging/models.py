@@ -13,6 +13,10 @@ METHODS = [(method.value, name) for method, name in METHOD_NAMES.items()]
 
 class ImageUpload(Upload):
     patient = models.ForeignKey(Patient, models.PROTECT, null=True, related_name="+")
+    conflict = models.TextField(blank=True, help_text="Why some of its images wait for a person's word.")
+    confirmed = models.BooleanField(
+        default=False, help_text="A person has said that its patients are the registered ones."
+    )
 
     class Meta:
         verbose_name = "upload"
@@ -55,6 +59,7 @@ class Series(models.Model):
 class PseudoCtModel(TrainedModel):
     series = models.ManyToManyField(Series, related_name="+")
     uses_t2 = models.BooleanField(default=False)
+    trained_on = models.JSONField(default=list, help_text="A digest of each T1, to know it again.")
     imported = models.BooleanField(default=False, help_text="Trained at another site.")
     checkpoint = models.ForeignKey(Blob, models.SET_NULL, null=True, related_name="+")
 
@@ -85,6 +90,9 @@ class Validation(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ModelScoped.as_manager()
+
+    class Meta:
+        ordering = ("pk",)
 
     def __str__(self) -> str:
         return f"Validation {self.pk}"

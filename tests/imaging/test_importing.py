@@ -37,3 +37,15 @@ def test_a_bad_slice_is_refused(department, query):
     assert (
         department.client.get(f"/api/v1/image-series/{department.series()['ct']}/slice.bin?{query}").status_code == 400
     )
+
+
+@pytest.mark.parametrize("same_person", [True, False])
+def test_another_name_under_a_known_id_waits_for_a_person(department, same_person):
+    upload = department.run("image-uploads/", mr_series(head().t1, patient_id="P1", patient_name="Other^Head"))["id"]
+    assert department.get("image-series/")["results"] == []
+    assert "Is this the same person?" in department.client.get("/imaging/").text
+    department.run(f"image-uploads/{upload}/settle/", same_person=same_person)
+    assert [each["patient"] for each in department.get("image-series/")["results"]] == [
+        department.patient
+    ] * same_person
+    assert "Is this the same person?" not in department.client.get("/imaging/").text

@@ -6,10 +6,11 @@ import pydicom
 import pytest
 
 from apps.accounts.models import Role
+from apps.core.exports import zipped
 from apps.imaging.models import PseudoCt, PseudoCtModel
 from apps.imaging.services.training import Checkpoints
 from apps.uploads.models import Blob
-from tests.imaging.department import Department, cohort, head
+from tests.imaging.department import Department, cohort, files_of_head, head
 from tests.imaging.dicom_files import mr_series
 
 
@@ -42,12 +43,13 @@ def test_a_simulated_model_serves_real_heads_only_after_a_real_validation_and_a_
     department.post(f"models/{model}/approve/")
     assert department.post("pseudo-cts/", series=department.series()["mr_t1"], model=model).status_code == 409
     route = f"pseudo-ct-models/{model}/"
-    assert department.post(f"{route}validations/", {"again.zip": cohort()}).status_code == 400
+    seen = department.run(f"{route}validations/", None, "failed", series=list(department.series(0).values()))
+    assert "was trained on" in seen["error"]["detail"]
 
     department.run(f"{route}validations/", series=list(department.series().values()))
     record = department.get(route)
     assert (record["simulated"], record["state"]) == (False, "candidate")
-    assert record["validations"][0]["metrics"]["rows"]["water"]["mae_hu"] > 50
+    assert record["validations"][-1]["metrics"]["rows"]["water"]["mae_hu"] > 50
     assert "On a new real cohort" in department.client.get(f"/imaging/{route}").text
 
 
@@ -110,3 +112,10 @@ def test_a_checkpoint_outlives_its_worker_and_replaces_the_last(department):
         Checkpoints(PseudoCtModel.objects.get(pk=model)).save({"step": np.array([step])})
     assert Checkpoints(PseudoCtModel.objects.get(pk=model)).load()["step"] == 2
     assert Blob.objects.count() == blobs + 1
+
+
+def test_the_planes_of_one_patient_do_not_count_as_several_patients(department):
+    files = [
+        (f"P1/{plane}/{name}", content) for plane in ("axial", "coronal") for name, content in files_of_head().items()
+    ]
+    assert "patients" in department.run("pseudo-ct-models/", {"one.zip": zipped(files)}, "failed")["error"]["detail"]

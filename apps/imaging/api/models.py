@@ -28,7 +28,7 @@ class PseudoCtModelSerializer(TrainedModelSerializer):
 
     class Meta:
         model = PseudoCtModel
-        exclude = ("weights", "checkpoint")
+        exclude = ("weights", "checkpoint", "trained_on")
 
 
 class CohortSerializer(FilesSerializer):

@@ -27,6 +27,10 @@ class NewImagesSerializer(FilesSerializer):
     simulated = serializers.BooleanField(default=False)
 
 
+class SettlementSerializer(serializers.Serializer):
+    same_person = serializers.BooleanField()
+
+
 class SeriesSerializer(serializers.ModelSerializer):
     shape = serializers.ListField(child=serializers.IntegerField())
     spacing_mm = serializers.ListField(child=serializers.FloatField())
@@ -67,6 +71,13 @@ class ImageUploadViewSet(ScopedViewSet):
         """Stores DICOM, NIfTI or MHA files, and queues their reading. `id` is the upload's."""
         upload = importing.upload_images(self.user, **self.validated(NewImagesSerializer))
         return accepted(upload.pk, upload.job_id)
+
+    @extend_schema(request=SettlementSerializer, responses={202: AcceptedSerializer})
+    @action(detail=True, methods=["post"])
+    def settle(self, request: Request, pk: int) -> Response:
+        """Says whether images whose name or birth date conflicts are of the registered patient all the same."""
+        upload = self.get_object()
+        return accepted(pk, importing.settle(self.user, upload, **self.validated(SettlementSerializer)).job_id)
 
 
 class SeriesViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSet):

@@ -1,5 +1,7 @@
 """Pairs of MR and CT to train or validate on, from stored series or from an archive."""
 
+import hashlib
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +14,8 @@ from apps.imaging.services.importing import sources_of
 from apps.jobs.kinds import Report
 from apps.uploads import services as uploads
 from apps.uploads.models import Upload
+
+INSIDE_A_PATIENT = re.compile(r"(axial|coronal|sagittal|ct|mr_t1)(\..*)?", re.IGNORECASE)
 
 
 class StoredPair(NamedTuple):
@@ -30,8 +34,10 @@ class Cohort(Sequence[Pair]):
     def __init__(self) -> None:
         self.loaders: list[Callable[[], Pair]] = []
         self.headers: list[dict[str, Any]] = []
+        self.digests: list[str] = []
 
-    def add(self, load: Callable[[], Pair], header: dict[str, Any]) -> None:
+    def add(self, load: Callable[[], Pair], pair: Pair, header: dict[str, Any]) -> None:
+        self.digests.append(hashlib.sha256(pair.t1.voxels.astype("<f4").tobytes()).hexdigest())
         self.loaders.append(load)
         self.headers.append(header)
 
@@ -44,13 +50,13 @@ class Cohort(Sequence[Pair]):
 
 def stored_pairs(series: Iterable[Series]) -> list[StoredPair]:
     by_patient: dict[int, list[Series]] = {}
-    for each in dict.fromkeys(series):
+    for each in {(each.patient_id, each.volume_id): each for each in series}.values():
         by_patient.setdefault(each.patient_id, []).append(each)
     pairs = []
     for patient_id, own in sorted(by_patient.items()):
         cts = [each for each in own if each.modality == "CT"]
-        t2s = [each for each in own if each.modality != "CT" and each.weighting == "T2"]
-        t1s = [each for each in own if each not in cts + t2s]
+        t2s = [each for each in own if each.modality == "MR" and each.weighting == "T2"]
+        t1s = [each for each in own if each.modality == "MR" and each not in t2s]
         if len(cts) != 1 or len(t1s) != 1 or len(t2s) > 1:
             found = f"{len(cts)} CT, {len(t1s)} T1 and {len(t2s)} T2"
             raise InputError(
@@ -60,20 +66,25 @@ def stored_pairs(series: Iterable[Series]) -> list[StoredPair]:
     return pairs
 
 
+def _is_one_patient(paths: list[str]) -> bool:
+    """Whether the common root was the patient's own folder, since what lies under it are planes or images."""
+    return any(INSIDE_A_PATIENT.fullmatch(path.partition("/")[0]) for path in paths)
+
+
 def gather(series: Iterable[Series], upload: Upload | None, progress: Report) -> Cohort:
     """A set in the archive that cannot be read is rejected, and fails no other."""
     from apps.imaging.science.formats import find_training_sets
 
     cohort = Cohort()
     for pair in stored_pairs(series):
-        cohort.add(pair.load, pair.t1.header)
+        cohort.add(pair.load, pair.load(), pair.t1.header)
     if upload:
-        sets, refusals = find_training_sets(sources_of(upload))
+        sets, refusals = find_training_sets(sources_of(upload, _is_one_patient))
         uploads.reject(upload, [(refusal.file, refusal.reason) for refusal in refusals])
         for done, found in enumerate(sets):
             progress(done / len(sets), "Checking the archive")
             try:
-                cohort.add(partial(_pair_of, found.load), found.load()[1])
+                cohort.add(partial(_pair_of, found.load), *found.load())
             except InputError as error:
                 uploads.reject(upload, [(found.folder, str(error))])
     if not cohort:

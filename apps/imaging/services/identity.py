@@ -1,5 +1,6 @@
 """Whose an image is, and how a patient is written in DICOM."""
 
+import unicodedata
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
@@ -14,6 +15,10 @@ from apps.patients.services import create_patient
 SEXES = {"M": Sex.MALE, "F": Sex.FEMALE, "O": Sex.OTHER}
 
 
+class IdentityConflict(InputError):
+    """The key matches a registered patient, but the name or the birth date does not."""
+
+
 def patient_of(upload: ImageUpload, header: dict[str, Any]) -> Patient:
     """The chosen patient, unless the images contradict that; else the one with their key, registered if new."""
     identifier, issuer = header.get("patient_id") or "", header.get("issuer") or ""
@@ -22,11 +27,14 @@ def patient_of(upload: ImageUpload, header: dict[str, Any]) -> Patient:
         if identifier and (identifier != chosen.identifier or other_issuer):
             theirs = f"{identifier} of {issuer}" if other_issuer else identifier
             raise InputError(f"Its patient ID is {theirs}, but the chosen patient's is {chosen.identifier}.")
-        return chosen
+        return _unless_contradicted(chosen, header, upload, by_name=False)
     if not identifier:
         raise InputError("It has no patient ID. Choose the patient, and send it again.")
-    if known := Patient.objects.filter(team=upload.team_id, issuer=issuer, identifier=identifier).first():
-        return known
+    namesakes = Patient.objects.filter(team=upload.team_id, identifier=identifier)
+    if known := namesakes.filter(issuer=issuer).first():
+        return _unless_contradicted(known, header, upload, by_name=True)
+    if not issuer and namesakes.exists():
+        raise InputError(f"It names no issuer, and {identifier} is registered under one. Choose the patient.")
     family_name, given_name = _names(header)
     try:
         return create_patient(
@@ -42,6 +50,25 @@ def patient_of(upload: ImageUpload, header: dict[str, Any]) -> Patient:
         )
     except ValidationError as error:
         raise InputError(f"Its patient cannot be registered: {' '.join(error.messages)}") from error
+
+
+def _unless_contradicted(patient: Patient, header: dict[str, Any], upload: ImageUpload, *, by_name: bool) -> Patient:
+    born, names = _birth_date(header), _names(header)
+    other_birth = born and patient.birth_date and born != patient.birth_date
+    registered = (patient.family_name, patient.given_name)
+    other_name = any(
+        one and other and _letters(one) != _letters(other) for one, other in zip(names, registered, strict=True)
+    )
+    if (other_birth or (by_name and other_name)) and not upload.confirmed:
+        raise IdentityConflict(
+            f"The images are of {', '.join(names)}, born {born or 'on an unknown date'}, "
+            f"but their ID is that of {patient}, born {patient.birth_date or 'on an unknown date'}."
+        )
+    return patient
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name))).casefold()
 
 
 def _names(header: dict[str, Any]) -> tuple[str, str]:

@@ -37,7 +37,7 @@ def start(user: User, series: Series, model: PseudoCtModel, series_t2: Series | 
     if model.simulated and not series.simulated:
         raise Conflict(f"{model} has been validated only on simulated heads. Validate it on real pairs first.")
     for field, each in (("series", series), ("series_t2", series_t2)):
-        if each and (each.modality == "CT" or each.patient_id != series.patient_id):
+        if each and (each.modality != "MR" or each.patient_id != series.patient_id):
             raise InputError("A pseudo-CT is made from MR series of one patient.", [field])
     if model.uses_t2 and series_t2 in (None, series):
         raise InputError(f"{model} needs a T2 series as well.", ["series_t2"])
@@ -70,12 +70,25 @@ def synthesise(pseudo_ct: PseudoCt, progress: Progress) -> str:
     t1, t2, model = pseudo_ct.series, pseudo_ct.series_t2, pseudo_ct.model
     inputs = volumes.load(t1.volume), volumes.load(t2.volume) if t2 else None
     made = pipeline.synthesise(Method(model.method), arrays_of(model), *inputs, t1.header, progress)
+    flags = made.doubts + _other_doubts(inputs[0], t2)
     with transaction.atomic():
         pseudo_ct.hu = volumes.store(made.hu, rounded=True)
         pseudo_ct.uncertainty = volumes.store(made.uncertainty, rounded=True) if made.uncertainty else None
-        pseudo_ct.flags, pseudo_ct.software_version = made.doubts, version("radweb")
+        pseudo_ct.flags, pseudo_ct.software_version = flags, version("radweb")
         pseudo_ct.save(update_fields=["hu", "uncertainty", "flags", "software_version"])
-    return "Made, but its input is doubtful." if made.doubts else "Made."
+    return "Made, but its input is doubtful." if flags else "Made."
+
+
+def _other_doubts(t1: Volume, t2: Series | None) -> list[str]:
+    doubts = []
+    flat_axes = t1.index_to_lps[:3, :3][:, np.array(t1.voxels.shape) == 1]
+    if (np.abs(flat_axes).argmax(axis=0) != 2).any():
+        doubts.append("The MR is a single slice that is not axial, so an axial CT series of it holds only a line.")
+    if t2 and t2.header.get("distortion_corrected") is False:
+        doubts.append("The T2 is marked as not distortion-corrected.")
+    if t2 and t2.weighting == "T1":
+        doubts.append("The series given as the T2 is T1-weighted.")
+    return doubts
 
 
 def computed(pseudo_ct: PseudoCt) -> Blob:

@@ -19,9 +19,10 @@ from apps.learning import services as learning
 from apps.learning.models import ModelState
 from apps.uploads import services as uploads
 from apps.uploads.arrays import read_arrays, store_arrays
-from apps.uploads.models import Archive, Upload
+from apps.uploads.models import Upload
 
 SHARE_FOR_READING = 0.02
+ALREADY_SEEN = "The model was trained on some of these patients, so they cannot validate it."
 
 
 @transaction.atomic
@@ -106,8 +107,8 @@ def train(model: PseudoCtModel, progress: Progress) -> str:
         **model.settings,
     )
     with transaction.atomic():
-        model.uses_t2 = trained.uses_t2
-        model.save(update_fields=["uses_t2"])
+        model.uses_t2, model.trained_on = trained.uses_t2, cohort.digests
+        model.save(update_fields=["uses_t2", "trained_on"])
         learning.complete(model, trained.arrays, trained.report)
         checkpoints.save(None)
     return f"Trained on {len(cohort)} pairs. It awaits a physicist's approval."
@@ -127,13 +128,8 @@ def start_validation(
     if not model.is_trained:
         raise Conflict(f"{model} has not been trained.")
     upload, simulated = _take_cohort(user, model.team, series, files, paths, simulated)
-    same_archive = (
-        Archive.objects.filter(upload=model.upload, blob__in=upload.archives.values("blob"))
-        if upload and model.upload
-        else None
-    )
-    if same_archive or model.series.filter(patient__in=[each.patient_id for each in series]).exists():
-        raise InputError("The model was trained on these patients, so they cannot validate it.", ["series", "files"])
+    if model.series.filter(patient__in=[each.patient_id for each in series]).exists():
+        raise InputError(ALREADY_SEEN, ["series"])
     validation = Validation.objects.create(model=model, upload=upload, simulated=simulated)
     validation.series.set(series)
     title, page = f"Validate {model}", model.get_absolute_url()
@@ -152,6 +148,8 @@ def validate(validation: Validation, progress: Progress) -> str:
 
     model = validation.model
     cohort = cohorts.gather(validation.series.all(), validation.upload, lambda share, text: progress(0, text))
+    if set(cohort.digests) & set(model.trained_on):
+        raise InputError(ALREADY_SEEN)
     validation.metrics = pipeline.validate(Method(model.method), learning.arrays_of(model), cohort, progress)
     with transaction.atomic():
         validation.save(update_fields=["metrics"])

@@ -25,6 +25,7 @@ MOST_CHOICES = 200
 def images(request: HttpRequest) -> HttpResponse:
     rows = visible(request, Series).select_related("patient").defer("header").order_by("-pk")
     context: dict[str, Any] = {"teams": teams_where(user_of(request), IMPORTERS), **patient_choice(request, IMPORTERS)}
+    context["waiting"] = visible(request, ImageUpload).exclude(conflict="").order_by("pk")[:20]
     wanted = request.GET.get("upload", "")
     if wanted.isascii() and wanted.isdigit() and len(wanted) < 18:
         upload = visible_or_404(request, ImageUpload, int(wanted))

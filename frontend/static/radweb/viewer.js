@@ -132,9 +132,10 @@ class Plane {
       context.putImageData(image, 0, 0);
       const [x, y] = [point[this.across], this.flipped(point[this.down])];
       context.fillStyle = "#39e08b";
-      for (const side of [-8, 3]) {
-        context.fillRect(x + side, y, 6, 1);
-        context.fillRect(x, y + side, 1, 6);
+      const arm = Math.ceil(this.width / 40);
+      for (const side of [-2 * arm, arm + 1]) {
+        context.fillRect(x + side, y, arm, 1);
+        context.fillRect(x, y + side, 1, arm);
       }
     }
     this.element.dataset.slice = this.index ?? "";
