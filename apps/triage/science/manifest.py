@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from apps.core.errors import InputError
 from apps.core.tables import Table, column_key, read_records
+from apps.triage.science.volume import POSSIBLE_MM3
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _FILE_SYNONYMS = ("file name", "path", "file path")
@@ -24,7 +27,7 @@ _LABELS = {
 }
 _UNKNOWN = frozenset(("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
 # Wide enough for any tooth and any calibration, and narrow enough to catch cm³ and a sign.
-_RANGES = {"tooth_volume_mm3": (5.0, 5000.0), "dose_gy": (0.0, 100_000.0)}
+_RANGES = {"tooth_volume_mm3": POSSIBLE_MM3, "dose_gy": (0.0, 100_000.0)}
 
 Value = TypeVar("Value")
 
@@ -60,6 +63,28 @@ def casualty_from_path(path: str) -> str | None:
     folders, _, name = path.replace("\\", "/").rpartition("/")
     folder = folders.rpartition("/")[2].strip()
     return _tag(folder if folder not in ("", ".", "..") else name.rpartition("_")[0]) or None
+
+
+def match_tags(listed: Iterable[str], found: Iterable[str]) -> dict[str, str]:
+    """The found tag that each listed tag stands for: itself, or one that differs only in leading zeros, case or
+    spaces. Where either side has two such spellings they may be two people, so only exact matches count."""
+    spellings: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for side, tags in enumerate((listed, found)):
+        for tag in set(tags):
+            spellings[_loose_tag(tag)][side].add(tag)
+    matches: dict[str, str] = {}
+    for as_listed, as_found in spellings.values():
+        if len(as_listed) == len(as_found) == 1:
+            matches[as_listed.pop()] = as_found.pop()
+        else:
+            matches.update((tag, tag) for tag in as_listed & as_found)
+    return matches
+
+
+def _loose_tag(tag: str) -> str:
+    # A space between digits is kept, because "1 23" and "12 3" are not one tag.
+    compact = re.sub(r"(?<!\d) | (?!\d)", "", " ".join(_tag(tag).casefold().split()))
+    return re.sub(r"(?<![\d.,])0+(?=\d)", "", compact)
 
 
 def read_manifest(name: str, content: bytes) -> Manifest:

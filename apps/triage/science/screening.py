@@ -51,10 +51,12 @@ class Screen:
     seated: np.ndarray
     """1 for the Gaussians that stand for a seated tooth, 0 for an empty aperture."""
 
+    def limits_for(self, fit: Fit) -> np.ndarray:
+        return self.limits + np.multiply.outer(np.maximum(fit.amplitudes[:, RADIATION], 0) ** 2, self.allowances)
+
     def labels(self, fit: Fit) -> np.ndarray:
         radiation, native = fit.amplitudes[:, RADIATION], fit.amplitudes[:, NATIVE]
-        limits = self.limits + np.multiply.outer(np.maximum(radiation, 0) ** 2, self.allowances)
-        clean = (self.misfit.energies(fit) <= limits).all(axis=1) & (fit.scale > 0)
+        clean = (self.misfit.energies(fit) <= self.limits_for(fit)).all(axis=1) & (fit.scale > 0)
         terms = np.column_stack((radiation**2, radiation * native, native**2, radiation, native, np.ones_like(native)))
         log_density = terms @ self.mixture
         log_density -= log_density.max(axis=1, keepdims=True)

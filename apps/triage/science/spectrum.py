@@ -21,3 +21,5 @@ class Spectrum:
     power_mw: float | None = None
     measured_at: datetime | None = None
     """The spectrometer's own clock, which has no zone."""
+    stepped: str | None = None
+    """The setting that changed between the traces of this one's recording, which are then not repeats."""

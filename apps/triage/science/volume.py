@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+POSSIBLE_MM3 = (5.0, 5000.0)
 PLAUSIBLE_RATIOS = (0.4, 1.8)
 MISSING = "tooth volume missing: the interval is wider"
 UNCALIBRATED = "calibrated without tooth volumes: the interval is wider"

@@ -44,6 +44,8 @@ class Dataset:
     trusted: np.ndarray
     """False for a scan that is labelled valid and plainly is not. It is scored, but not learned from."""
     warnings: list[str]
+    position: np.ndarray
+    """Where each stood among all the teeth's scans."""
 
     @property
     def valid(self) -> np.ndarray:
@@ -66,11 +68,12 @@ def assemble(teeth: Sequence[Tooth]) -> Dataset:
             raise InputError(f"Tooth {tooth.name} needs one label for each scan.")
     spectra = [spectrum for tooth in teeth for spectrum in tooth.spectra]
     sound = [int(row) for block in gather(spectra) for row in block.rows[block.finite & ~block.flat & ~block.clipped]]
+    sound = [row for row in sound if not spectra[row].stepped]
     if not sound:
         raise InputError("The calibration holds no usable scans.")
     warnings = []
     if len(sound) < len(spectra):
-        warnings.append(f"{len(spectra) - len(sound)} scans were left out: flat, clipped or not numbers.")
+        warnings.append(f"{len(spectra) - len(sound)} scans were left out: flat, clipped, not numbers or not repeats.")
 
     # Gathered again in the order of the first blocks, each scan keeps its position in `sound`.
     blocks = list(gather([spectra[row] for row in sound]))
@@ -81,7 +84,9 @@ def assemble(teeth: Sequence[Tooth]) -> Dataset:
     dose_gy = np.array([float(tooth.dose_gy) for tooth in teeth])[owner]
     size = np.array([1 / volumes.correction(tooth.volume_mm3).factor for tooth in teeth])[owner]
     trusted = np.ones(len(order), bool)
-    dataset = Dataset(teeth, blocks, _acquisition(blocks), volumes, owner, label, dose_gy, size, trusted, warnings)
+    dataset = Dataset(
+        teeth, blocks, _acquisition(blocks), volumes, owner, label, dose_gy, size, trusted, warnings, order
+    )
     require_enough(dataset)
     return dataset
 
