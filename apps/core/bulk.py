@@ -1,5 +1,6 @@
 """PostgreSQL's binary protocol, for the paths on which the ORM's text and its objects cost most of the time."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
@@ -15,10 +16,28 @@ def fetch_binary(query: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]
 
 
 def copy_into(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    fields = [cast("Field[Any, Any]", model._meta.get_field(name)) for name in names]
+    fields = _fields(model, names)
     columns = ", ".join(f'"{field.column}"' for field in fields)
     statement = f"COPY {model._meta.db_table} ({columns}) FROM STDIN (FORMAT BINARY)"
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
         copy.set_types([str(field.db_type(connection)).partition("(")[0] for field in fields])
         for row in rows:
             copy.write_row(row)
+
+
+def update_from(rows: Sequence[Model], names: Sequence[str]) -> None:
+    """Like `bulk_update`, which builds a CASE for each row and field and takes many times as long."""
+    if not rows:
+        return
+    table, fields = rows[0]._meta.db_table, _fields(type(rows[0]), ["id", *names])
+    changes = [{field.column: getattr(row, field.attname) for field in fields} for row in rows]
+    assignments = ", ".join(f'"{field.column}" = changed."{field.column}"' for field in fields[1:])
+    fetch_binary(
+        f"UPDATE {table} SET {assignments} FROM json_populate_recordset(NULL::{table}, %s::json) AS changed "
+        f"WHERE {table}.id = changed.id AND {table}.id = ANY(%s) RETURNING 1",
+        [json.dumps(changes, default=str), [row.pk for row in rows]],
+    )
+
+
+def _fields(model: type[Model], names: Sequence[str]) -> list["Field[Any, Any]"]:
+    return [cast("Field[Any, Any]", model._meta.get_field(name)) for name in names]

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from apps.accounts.scoping import ScopedViewSet, VisibleField
 from apps.core.api import FiniteFloatField, IdFilter, MomentFilter
 from apps.patients.models import Patient
-from apps.triage.models import DECISIONS, FINDING_FIELDS, Casualty, Incident, Result
+from apps.triage.models import FINDING_FIELDS, Casualty, Incident, Result
 from apps.triage.models.casualties import LONGEST_TAG
 from apps.triage.services import incidents
 
@@ -16,7 +16,6 @@ from apps.triage.services import incidents
 class FindingSerializer(serializers.ModelSerializer):
     reasons = serializers.ListField(child=serializers.CharField(), read_only=True)
     calibrations = serializers.ListField(child=serializers.IntegerField(), read_only=True)
-    computed_decision = serializers.ChoiceField(DECISIONS, read_only=True)
     severity = serializers.CharField(read_only=True)
 
 
@@ -33,7 +32,7 @@ class CasualtySerializer(FindingSerializer):
     class Meta:
         model = Casualty
         fields = (
-            *("id", "incident", "casualty", *FINDING_FIELDS, "computed_decision", "severity"),
+            *("id", "incident", "casualty", *FINDING_FIELDS, "severity"),
             *("patient", "tooth_volume_mm3", "notes", "simulated", "updated_at"),
         )
 

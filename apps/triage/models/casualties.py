@@ -2,8 +2,10 @@ from enum import StrEnum
 from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
 from django.db.models import Case, F, Q, When
+from django.db.models.functions import Upper
 from django.urls import reverse
 
 from apps.accounts.models import Row, Team, TeamScoped, User
@@ -16,7 +18,25 @@ DECISIONS = [
     (Decision.NOT_MEASURED.value, "Not measured"),
     (Decision.BELOW.value, "Below threshold"),
 ]
+URGENCY = {decision: rank for rank, (decision, _) in enumerate(DECISIONS)}
 LONGEST_TAG = 100
+
+
+class Circumstance(models.TextChoices):
+    """What a tooth cannot show."""
+
+    PARTIAL_BODY = "partial_body", "Suspected partial-body exposure"
+    NEUTRON = "neutron", "Suspected neutron exposure"
+    EARLIER_RADIOTHERAPY = "earlier_radiotherapy", "Earlier radiotherapy of head or neck"
+    CROWN = "crown", "The tooth has a crown"
+    FILLING = "filling", "The tooth has a filling"
+    MILK_TOOTH = "milk_tooth", "It is a milk tooth"
+
+
+class Review(models.TextChoices):
+    PENDING = "pending", "Not signed off"
+    SIGNED = "signed", "Signed off"
+    RETURNED = "returned", "Changed since sign-off"
 
 
 class Caution(StrEnum):
@@ -59,6 +79,7 @@ class IncidentScoped(TeamScoped[Row]):
 
 class Finding(models.Model):
     decision = models.CharField(max_length=20, choices=DECISIONS, default=Decision.NOT_MEASURED.value)
+    computed_decision = models.CharField(max_length=20, choices=DECISIONS, default=Decision.NOT_MEASURED.value)
     reasons = models.JSONField(default=list)
     dose_gy = models.FloatField(null=True)
     dose_low_gy = models.FloatField(null=True)
@@ -72,16 +93,15 @@ class Finding(models.Model):
         abstract = True
 
     @property
-    def computed_decision(self) -> str:
-        return self.decision
-
-    @property
     def severity(self) -> str:
         return "" if self.dose_gy is None else severity_band(self.dose_gy)
 
 
 FINDING_FIELDS = [field.name for field in Finding._meta.fields]
-CHANGING_FIELDS = [*FINDING_FIELDS, "tooth_volume_mm3", "manifest_volumes", "cautions"]
+CHANGING_FIELDS = [
+    *FINDING_FIELDS,
+    *("tooth_volume_mm3", "manifest_volumes", "cautions", "override", "override_reason", "review", "recalled_at"),
+]
 
 
 class CasualtyQuerySet(IncidentScoped["Casualty"]):
@@ -102,8 +122,24 @@ class Casualty(Finding):
     volume_by_hand = models.BooleanField(default=False, help_text="No manifest overwrites it.")
     cautions = models.JSONField(default=dict, help_text="By `Caution`, what the uploads say against a clearance.")
     notes = models.TextField(blank=True, max_length=10_000)
+
+    name = models.CharField(max_length=200, blank=True)
+    contact = models.CharField(max_length=300, blank=True)
+    whereabouts = models.CharField(max_length=300, blank=True, help_text="Where they were at the time.")
+    symptoms = models.CharField(max_length=1000, blank=True)
+    destination = models.CharField(max_length=300, blank=True)
+    minutes_to_vomiting = models.PositiveIntegerField(null=True, blank=True)
+    circumstances = ArrayField(models.CharField(max_length=30, choices=Circumstance.choices), default=list, blank=True)
+
+    override = models.CharField(max_length=20, choices=DECISIONS, blank=True)
+    override_reason = models.TextField(blank=True)
+    review = models.CharField(max_length=10, choices=Review.choices, default=Review.PENDING.value)
+    signed_by = models.ForeignKey(User, models.PROTECT, null=True, db_index=False, related_name="+")
+    signed_at = models.DateTimeField(null=True)
+    recalled_at = models.DateTimeField(null=True, help_text="When a clearance was withdrawn; null once acknowledged.")
+
     urgency = models.GeneratedField(
-        expression=Case(*(When(decision=value, then=rank) for rank, (value, _) in enumerate(DECISIONS))),
+        expression=Case(*(When(decision=value, then=rank) for value, rank in URGENCY.items())),
         output_field=models.SmallIntegerField(),
         db_persist=True,
     )
@@ -120,6 +156,14 @@ class Casualty(Finding):
         indexes = (
             models.Index("incident", "urgency", F("dose_gy").desc(nulls_last=True), "id", name="worst_first"),
             models.Index(fields=["incident", "updated_at"], name="latest_change"),
+            models.Index(fields=["incident", "recalled_at"], condition=Q(recalled_at__isnull=False), name="recalled"),
+            models.Index(fields=["incident"], condition=Q(review=Review.RETURNED.value), name="returned"),
+            GinIndex(
+                OpClass(Upper("tag"), "gin_trgm_ops"),
+                OpClass(Upper("name"), "gin_trgm_ops"),
+                name="search",
+                fastupdate=False,
+            ),
         )
 
     def __str__(self) -> str:

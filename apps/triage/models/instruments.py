@@ -6,6 +6,7 @@ from apps.jobs.models import Job
 from apps.jobs.services import enqueue
 from apps.learning.models import TrainedModel
 from apps.triage.science.vocabulary import Method
+from apps.uploads.models import Upload
 
 METHODS = [
     (Method.TEMPLATE_FIT.value, "Marker-aligned template fit"),
@@ -17,6 +18,11 @@ class Instrument(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
     name = models.CharField(max_length=200)
     simulated = models.BooleanField(default=False)
+    aperture_depth_mm = models.FloatField(null=True, blank=True, help_text="How far a tooth reaches into the cavity.")
+    reference_dose_gy = models.FloatField(
+        null=True, blank=True, help_text="What its reference tooth should read. Without it, the first check sets it."
+    )
+    drift_limit = models.FloatField(default=0.15, help_text="As a share of the reference dose.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = TeamScoped["Instrument"].as_manager()
@@ -34,6 +40,10 @@ class Instrument(models.Model):
 class Calibration(TrainedModel):
     instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="calibrations")
     measured_at = models.DateTimeField(null=True, help_text="When its first tooth was scanned, or else uploaded.")
+    proposed_labels = models.JSONField(
+        default=dict,
+        help_text="For an upload without labels: by file, its label, the confidence, and who corrected it.",
+    )
     valid_from = models.DateTimeField(
         null=True, blank=True, help_text="Without it, earlier scans keep the calibration that they have."
     )
@@ -57,3 +67,26 @@ class Calibration(TrainedModel):
             page=self.instrument.get_absolute_url(),
             instrument_id=self.instrument_id,
         )
+
+
+class CheckQuerySet(TeamScoped["ReferenceCheck"]):
+    team_path = "instrument__team"
+
+
+class ReferenceCheck(models.Model):
+    """One measurement of the instrument's reference tooth."""
+
+    instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="checks")
+    upload = models.OneToOneField(Upload, models.PROTECT, related_name="+")
+    calibration = models.ForeignKey(Calibration, models.PROTECT, null=True, related_name="+")
+    measured_at = models.DateTimeField(null=True)
+    expected_gy = models.FloatField(null=True)
+    dose_gy = models.FloatField(null=True, help_text="Null until it has been measured.")
+    drift = models.FloatField(null=True, help_text="As a share of the expected dose.")
+    limit = models.FloatField()
+    in_control = models.BooleanField(null=True)
+
+    objects = CheckQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"Reference check {self.pk}"

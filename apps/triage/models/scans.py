@@ -40,6 +40,9 @@ class Scan(models.Model):
     measured_at = models.DateTimeField(help_text="By the spectrometer's clock, or else the time of the upload.")
     label = models.CharField(max_length=10, choices=LABELS, blank=True, help_text="Empty while it can get no dose.")
     reason = models.TextField(blank=True)
+    relabelled = models.BooleanField(
+        db_default=False, help_text="Its label is a clinician's, and outlasts a calibration."
+    )
     features = models.BinaryField(null=True)
 
     objects = ScanQuerySet.as_manager()
@@ -52,3 +55,26 @@ class Scan(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{reverse('casualty', args=[self.casualty_id])}?scan={self.pk}#scan"
+
+
+class Batch(models.Model):
+    """Some people of an upload. Any worker may take it; its scans and its tally are committed together."""
+
+    upload = models.ForeignKey(ScanUpload, models.CASCADE, related_name="batches")
+    plan = models.BinaryField(null=True, help_text="Its files and manifest rows; null once it is done.")
+    tally = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"batch {self.pk}"
+
+
+class Half(models.Model):
+    """One file of a pair, waiting for a later upload to bring the other."""
+
+    upload = models.ForeignKey(ScanUpload, models.CASCADE, related_name="+")
+    tag = models.CharField(max_length=LONGEST_TAG, db_index=True)
+    file = models.TextField()
+    source = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.file

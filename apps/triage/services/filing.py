@@ -15,9 +15,9 @@ from apps.triage.science.manifest import Person
 from apps.triage.science.spectrum import Spectrum
 from apps.triage.science.vocabulary import Label
 from apps.triage.services import results
+from apps.triage.services.findings import Measured
 from apps.triage.services.measuring import Schedule, hold_inputs_still
 from apps.triage.services.recordings import Recording
-from apps.triage.services.results import Measured
 from apps.uploads.services import reject
 
 SCAN_COLUMNS = [*(name.removesuffix("_id") for name in Measured._fields), "file", "trace", "source"]

@@ -1,35 +1,25 @@
-"""Computes casualties' results from their stored scans, and keeps each earlier one."""
+"""Keeps casualties' results up to date: each change is recorded, and reopens what was decided on the old one."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any
 
-import numpy as np
+from django.dispatch import Signal
+from django.utils import timezone
 
-from apps.core.bulk import fetch_binary
+from apps.core.bulk import copy_into, fetch_binary, update_from
 from apps.core.locks import Lock
-from apps.triage.models import Calibration, Casualty, Incident, Result, Scan
-from apps.triage.models.casualties import CHANGING_FIELDS
-from apps.triage.science.decision import assess
-from apps.triage.science.dosimeter import MouthConditions
-from apps.triage.science.pooling import MIN_SCANS
-from apps.triage.science.vocabulary import Label
-from apps.triage.services.measuring import dosimeter_of
+from apps.triage.models import FINDING_FIELDS, Calibration, Casualty, Incident, ReferenceCheck, Result, Review, Scan
+from apps.triage.models.casualties import CHANGING_FIELDS, URGENCY
+from apps.triage.science.vocabulary import Decision
+from apps.triage.services.findings import Measured, Setting, finding_of
 
-PAUSE_BETWEEN_VISITS = timedelta(minutes=15)
-MOST_REASONS_FOR_NO_DOSE = 3
+BEGINNING, END = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+RESULT_COLUMNS = ["casualty", "cause", "tooth_volume_mm3", "created_at", *FINDING_FIELDS]
 
-
-class Measured(NamedTuple):
-    casualty_id: int
-    upload_id: int
-    measured_at: datetime
-    digest: bytes
-    calibration_id: int | None
-    label: str
-    reason: str
-    features: bytes | None
+decisions_changed = Signal()
+"""Sent in the transaction, with `incident_id` and the `casualties` whose decision is new."""
 
 
 def lock(incident_id: int, **which: Any) -> list[Casualty]:
@@ -44,102 +34,81 @@ def lock(incident_id: int, **which: Any) -> list[Casualty]:
 def stored_scans(casualties: Iterable[Casualty]) -> dict[int, list[Measured]]:
     scans: dict[int, list[Measured]] = {casualty.pk: [] for casualty in casualties}
     query = f"SELECT {', '.join(Measured._fields)} FROM {Scan._meta.db_table} WHERE casualty_id = ANY(%s)"
-    for row in fetch_binary(query, [list(scans)]):
+    for row in fetch_binary(query, [list(scans)]) if scans else ():
         scans[row[0]].append(Measured(*row))
     return scans
 
 
 def reassess(casualties: Sequence[Casualty], cause: str, scans: Mapping[int, list[Measured]] | None = None) -> int:
-    """Brings locked casualties up to date, saves those that changed, and returns how many have a new result."""
-    scans = stored_scans(casualties) if scans is None else scans
-    used = {scan.calibration_id for casualty in casualties for scan in scans[casualty.pk]}
-    calibrations = Calibration.objects.defer("metrics").in_bulk(used - {None})
-    incidents = Incident.objects.filter(pk__in={casualty.incident_id for casualty in casualties})
-    thresholds = dict(incidents.values_list("pk", "threshold_gy"))
+    """Brings locked casualties of one incident up to date, and returns how many have a new result.
 
-    results = []
+    It saves their `CHANGING_FIELDS`. Save any other change first.
+    """
+    if not casualties:
+        return 0
+    incident_id, now = casualties[0].incident_id, timezone.now()
+    scans = stored_scans(casualties) if scans is None else scans
+    setting = _setting({scan.calibration_id for own in scans.values() for scan in own})
+    threshold_gy = Incident.objects.values_list("threshold_gy", flat=True).get(pk=incident_id)
+
+    results, newly_decided = [], []
     for casualty in casualties:
-        finding = _finding(casualty, scans[casualty.pk], calibrations, thresholds[casualty.incident_id])
+        finding = _overridden(casualty, finding_of(casualty, scans[casualty.pk], setting, threshold_gy))
         if any(getattr(casualty, name) != value for name, value in finding.items()):
+            if finding["decision"] != casualty.decision:
+                newly_decided.append(casualty)
+            _reopen(casualty, finding, now)
             vars(casualty).update(finding)
-            results.append(
-                Result(casualty=casualty, cause=cause, tooth_volume_mm3=casualty.tooth_volume_mm3, **finding)
-            )
-    Result.objects.bulk_create(results)
-    # An upsert, because bulk_update builds a CASE for each row and field, and takes many times as long.
-    Casualty.objects.bulk_create(
-        [casualty for casualty in casualties if casualty.snapshot() != casualty.as_read],
-        update_conflicts=True,
-        unique_fields=["id"],
-        update_fields=[*CHANGING_FIELDS, "updated_at"],
-    )
+            inputs = casualty.pk, cause[:100], casualty.tooth_volume_mm3, now
+            results.append((*inputs, *(finding[name] for name in FINDING_FIELDS)))
+    copy_into(Result, RESULT_COLUMNS, results)
+    changed = [casualty for casualty in casualties if casualty.snapshot() != casualty.as_read]
+    for casualty in changed:
+        casualty.updated_at = now
+    update_from(changed, [*CHANGING_FIELDS, "updated_at"])
+    if newly_decided:
+        decisions_changed.send(Casualty, incident_id=incident_id, casualties=newly_decided)
     return len(results)
 
 
-def _finding(
-    casualty: Casualty, scans: list[Measured], calibrations: Mapping[int, Calibration], threshold_gy: float
-) -> dict[str, Any]:
-    estimates, used = [], set()
-    for calibration_id, visit in _visits(scans):
-        calibration = calibrations[calibration_id]
-        conditions = MouthConditions(calibration.in_mouth_uncertainty_gy, calibration.background_dose_gy)
-        estimates.append(dosimeter_of(calibration).estimate(_features(visit), casualty.tooth_volume_mm3, conditions))
-        used.add(calibration_id)
-    doubts = [
-        doubt
-        for pk in sorted({scan.calibration_id for scan in scans if scan.calibration_id})
-        for doubt in dosimeter_of(calibrations[pk]).doubts(_features([s for s in scans if s.calibration_id == pk]))
-    ]
-    cautions = list(casualty.cautions.values())
-    undosed = sorted({scan.reason for scan in scans if not scan.label})[:MOST_REASONS_FOR_NO_DOSE]
-    some_undosed = [f"some scans got no dose, as {reason}" for reason in undosed]
-    found = assess(estimates, threshold_gy, [*cautions, *doubts, *(some_undosed if _awaits_dose(scans) else [])])
-    if any(scan.label for scan in scans):
-        reasons = list(dict.fromkeys([*found.reasons, *some_undosed]))
-    else:
-        reasons = [*cautions, *undosed] or ["no scans yet"]
-    return {
-        "decision": found.decision.value,
-        "reasons": reasons,
-        "dose_gy": _rounded(found.dose_gy),
-        "dose_low_gy": _rounded(found.low_gy),
-        "dose_high_gy": _rounded(found.high_gy),
-        "threshold_gy": threshold_gy,
-        "scans_valid": found.scans_valid,
-        "scans_total": len(scans),
-        "calibrations": sorted(used),
+def _overridden(casualty: Casualty, finding: dict[str, Any]) -> dict[str, Any]:
+    """An override lapses when new evidence, which the clinician has not seen, gives a more urgent decision."""
+    computed = finding["computed_decision"]
+    is_new = (computed, finding["dose_gy"]) != (casualty.computed_decision, casualty.dose_gy)
+    if casualty.override and is_new and URGENCY[computed] < URGENCY[casualty.override]:
+        casualty.override = casualty.override_reason = ""
+    if not casualty.override:
+        return finding | {"decision": computed}
+    reasons = [f"overridden by a clinician: {casualty.override_reason}", *finding["reasons"]]
+    return finding | {"decision": casualty.override, "reasons": reasons}
+
+
+def _reopen(casualty: Casualty, finding: dict[str, Any], now: datetime) -> None:
+    if casualty.review == Review.SIGNED:
+        casualty.review = Review.RETURNED
+    if finding["decision"] == Decision.BELOW:
+        return
+    if casualty.decision == Decision.BELOW and casualty.recalled_at is None:
+        casualty.recalled_at = now
+
+
+def _setting(calibration_ids: set[int | None]) -> Setting:
+    calibrations = Calibration.objects.defer("metrics").in_bulk(calibration_ids - {None})
+    return Setting(calibrations, drift_periods({each.instrument_id for each in calibrations.values()}))
+
+
+def drift_periods(instrument_ids: Iterable[int]) -> dict[int, list[tuple[datetime, datetime]]]:
+    """A failed check casts doubt back to the check before it, and on until the one after it."""
+    checks = ReferenceCheck.objects.filter(instrument__in=instrument_ids).exclude(in_control=None)
+    timelines: dict[int, list[tuple[Any, Any]]] = {}
+    for instrument_id, *check in checks.order_by("measured_at").values_list("instrument", "measured_at", "in_control"):
+        timelines.setdefault(instrument_id, [(BEGINNING, True)]).append((check[0], check[1]))
+    periods = {
+        instrument_id: [
+            (start, end)
+            for (start, before), (end, after) in pairwise([*timeline, (END, True)])
+            if not (before and after)
+        ]
+        for instrument_id, timeline in timelines.items()
     }
-
-
-def _awaits_dose(scans: list[Measured]) -> bool:
-    """Whether enough scans to overturn the result have no dose, with no valid scan taken since."""
-    undosed = [(scan.measured_at, scan.upload_id) for scan in scans if not scan.label]
-    if len(undosed) < MIN_SCANS:
-        return False
-    latest = max(undosed)
-    return all((scan.measured_at, scan.upload_id) <= latest for scan in scans if scan.label == Label.VALID)
-
-
-def _features(scans: list[Measured]) -> np.ndarray:
-    return np.frombuffer(b"".join([scan.features or b"" for scan in scans]), np.float32).reshape(len(scans), -1)
-
-
-def _rounded(dose_gy: float | None) -> float | None:
-    return None if dose_gy is None else round(float(dose_gy), 4)
-
-
-def _visits(scans: list[Measured]) -> Iterator[tuple[int, list[Measured]]]:
-    """Valid scans by calibration, upload and sitting, in an order that does not depend on how they arrived."""
-    groups: dict[tuple[int, int], list[Measured]] = defaultdict(list)
-    for scan in scans:
-        if scan.label == Label.VALID and scan.calibration_id:
-            groups[scan.calibration_id, scan.upload_id].append(scan)
-    for (calibration_id, _), group in sorted(groups.items()):
-        first, *rest = sorted(group)
-        visit = [first]
-        for scan in rest:
-            if scan.measured_at - visit[-1].measured_at > PAUSE_BETWEEN_VISITS:
-                yield calibration_id, visit
-                visit = []
-            visit.append(scan)
-        yield calibration_id, visit
+    return {instrument_id: own for instrument_id, own in periods.items() if own}

@@ -67,5 +67,9 @@ def _remeasure(scans: QuerySet[Scan], schedule: Schedule) -> None:
     ]
     measurements = schedule.measure(spectra_of(stale), [scan.measured_at for scan in stale])
     for scan, measurement in zip(stale, measurements, strict=True):
-        vars(scan).update(measurement._asdict())
-    Scan.objects.bulk_create(stale, update_conflicts=True, unique_fields=["id"], update_fields=MEASURED_FIELDS)
+        kept = {"label": scan.label, "reason": scan.reason} if scan.relabelled and measurement.label else {}
+        scan.relabelled = bool(kept)
+        vars(scan).update(measurement._asdict() | kept)
+    Scan.objects.bulk_create(
+        stale, update_conflicts=True, unique_fields=["id"], update_fields=[*MEASURED_FIELDS, "relabelled"]
+    )
