@@ -5,6 +5,7 @@ from apps.triage.api.casualties import CasualtyViewSet
 from apps.triage.api.incidents import IncidentViewSet
 from apps.triage.api.instruments import CalibrationViewSet, InstrumentViewSet
 from apps.triage.api.scans import ScanViewSet
+from apps.triage.api.tooth_volumes import ToothVolumeViewSet
 from apps.triage.views import casualties, incidents, instruments
 
 api = routes(
@@ -16,6 +17,7 @@ api = routes(
         "scans": ScanViewSet,
     }
 )
+api += routes({"casualties": ToothVolumeViewSet})
 pages = [
     path("instruments/", instruments.instruments, name="instruments"),
     path("instruments/<int:pk>/", instruments.instrument, name="instrument"),
