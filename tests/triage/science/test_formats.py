@@ -51,16 +51,19 @@ def test_real_files_match_published_readers(shared_data):
         if not expected["field_sweep"]:
             with pytest.raises(InputError, match=expected["axis"].split(",")[0]):
                 read_spectra(name, path.read_bytes(), companions)
-        elif path.parent.name in ("bes3t", "esp-winepr", "ascii") or path.suffix == ".dat":
-            spectra = read_spectra(name, path.read_bytes(), companions, field_unit=expected["field_unit_in_file"])
+        else:
+            unit = expected["field_unit_in_file"] if path.parent.name == "ascii" else None
+            spectra = read_spectra(name, path.read_bytes(), companions, field_unit=unit)
             values, field_mt = np.array([spectrum.intensity for spectrum in spectra]), spectra[0].field_mt
             found = {"traces": len(spectra), "points": len(field_mt), "frequency_GHz": spectra[0].frequency_ghz or 0}
             found |= {"field_first_mT": field_mt[0], "field_last_mT": field_mt[-1]}
             found |= {"intensity_first": values[0, 0], "intensity_last": values[-1, -1]}
             found |= {"intensity_min": values.min(), "intensity_max": values.max()}
+            if expected["intensity_min"] is None:
+                found = {key: value for key, value in found.items() if not key.startswith("intensity")}
             assert found == pytest.approx({key: expected[key] or 0 for key in found}, rel=1e-7), name
             checked += 1
-    assert checked >= 19
+    assert checked >= 29
 
 
 @pytest.mark.parametrize("read", [bes3t, esp])

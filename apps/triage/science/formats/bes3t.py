@@ -63,7 +63,10 @@ def read(content: bytes, companions: Mapping[str, bytes], field_unit: str | None
         for trace in values.reshape(traces, points)
     ]
     _apply_second_axis(spectra, parameters, companions)
-    return spectra
+    stepped = sweep.stepped_setting(parameters.get("YNAM", ""))
+    for spectrum in spectra:
+        spectrum.stepped = stepped
+    return sweep.marked_if_stepped(spectra)
 
 
 @lru_cache(maxsize=64)

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from apps.core.errors import InputError
-from apps.triage.science.formats import bes3t, esp, text
+from apps.triage.science.formats import active_spectrum, adani, bes3t, ciqtek, esp, jeol, magnettech, text
 from apps.triage.science.formats.sweep import MT_PER_UNIT, checked_frequency
 from apps.triage.science.spectrum import Spectrum
 
@@ -20,7 +20,13 @@ class Format(NamedTuple):
 FORMATS = {
     ".dsc": Format(bes3t.read, ".dta", (".xgf", ".ygf")),
     ".par": Format(esp.read, ".spc"),
-    **dict.fromkeys((".txt", ".csv", ".tsv", ".asc", ".dat", ".prn", ".xy", ".xlsx"), Format(text.read)),
+    ".spe": Format(magnettech.read_spe),
+    ".xml": Format(magnettech.read_xml),
+    ".json": Format(adani.read_json),
+    ".dat": Format(adani.read_dat),
+    ".epr": Format(ciqtek.read),
+    ".esr": Format(active_spectrum.read),
+    **dict.fromkeys((".txt", ".csv", ".tsv", ".asc", ".prn", ".xy", ".xlsx"), Format(text.read)),
 }
 
 
@@ -34,12 +40,13 @@ def read_spectra(
 ) -> list[Spectrum]:
     """One spectrum for each trace. `field_unit` and `frequency_ghz` only fill in what the file lacks."""
     suffix = name[name.rfind(".") :].lower()
-    file_format = FORMATS.get(suffix)
+    file_format = FORMATS.get(suffix) or (Format(jeol.read) if jeol.recognises(content) else None)
     if file_format is None:
         kind = PurePosixPath(name).suffix[:20]
         raise InputError(
             f"{f'A {kind} file' if kind else 'A file without a suffix'} is not a kind of spectrum that can be read. "
-            "Send Bruker .DSC with .DTA, .par with .spc, or a text table of field and intensity."
+            "Send a Bruker, Magnettech, JEOL, Adani, CIQTEK or Active Spectrum file as the spectrometer wrote it, "
+            "or a text table of field and intensity."
         )
     if file_format.data_suffix and file_format.data_suffix not in companions:
         raise InputError(missing_half(file_format.data_suffix))

@@ -1,12 +1,14 @@
 """What every format shares: field axes, stored samples, and the checks on both."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.triage.science.spectrum import Spectrum
 
 MT_PER_UNIT = {"mt": 1.0, "millitesla": 1.0, "g": 0.1, "gs": 0.1, "gauss": 0.1, "kg": 100.0, "t": 1e3, "tesla": 1e3}
 MIN_POINTS = 16
@@ -17,6 +19,12 @@ _OTHER_SWEEPS = {
     **dict.fromkeys(("s", "ms", "us", "µs", "ns", "min"), "a time sweep"),
     **dict.fromkeys(("hz", "khz", "mhz", "ghz"), "a frequency sweep, such as ENDOR"),
     **dict.fromkeys(("w", "mw", "db"), "a power sweep"),
+}
+_STEPPED = {
+    "power": re.compile("pow|atten", re.IGNORECASE),
+    "modulation": re.compile("mod", re.IGNORECASE),
+    "temperature": re.compile("temp", re.IGNORECASE),
+    "rotation": re.compile("angle|gon", re.IGNORECASE),
 }
 
 
@@ -98,3 +106,26 @@ def checked_frequency(frequency_ghz: float, needs: Sequence[str] = ()) -> float:
     if not 0.01 <= frequency_ghz <= 2000:
         raise InputError(f"A microwave frequency of {frequency_ghz:g} GHz is not possible.", needs)
     return frequency_ghz
+
+
+def stated_frequency(frequency_ghz: float | None) -> float | None:
+    return checked_frequency(frequency_ghz) if frequency_ghz else None
+
+
+def single_pass_gain(gain: float | None, passes: float) -> float | None:
+    """For formats that do not say whether several passes were summed or averaged."""
+    return gain if gain and passes <= 1 else None
+
+
+def stepped_setting(description: str) -> str | None:
+    """The setting that the name of an experiment, or of its second axis, says was stepped."""
+    return next((name for name, pattern in _STEPPED.items() if pattern.search(description)), None)
+
+
+def marked_if_stepped(spectra: list[Spectrum]) -> list[Spectrum]:
+    """Traces of one recording that differ in power or modulation are not repeats, whatever the file calls them."""
+    for name, values in (("power", {s.power_mw for s in spectra}), ("modulation", {s.modulation_mt for s in spectra})):
+        if len(values) > 1:
+            for spectrum in spectra:
+                spectrum.stepped = name
+    return spectra
