@@ -4,6 +4,7 @@ import csv
 import io
 import zipfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from importlib.metadata import version
 from itertools import islice
 from typing import Any
 
@@ -14,6 +15,10 @@ from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
 NOTICE = "radweb is research and emergency-preparedness software, not a certified medical device."
+SIMULATED = "Simulated data: nothing here describes a real person or measurement."
+SOFTWARE = f"radweb {version('radweb')}"
+PDF_TYPE = "application/pdf"
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 CSV_TYPE = "text/csv; charset=utf-8"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 ROWS_PER_CHUNK = 5000

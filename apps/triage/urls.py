@@ -2,6 +2,7 @@ from django.urls import path
 
 from apps.core.api import routes
 from apps.triage.api.casualties import CasualtyViewSet
+from apps.triage.api.casualty_reports import CasualtyReportViewSet
 from apps.triage.api.incidents import IncidentViewSet
 from apps.triage.api.instruments import CalibrationViewSet, InstrumentViewSet
 from apps.triage.api.scans import ScanViewSet
@@ -18,6 +19,7 @@ api = routes(
     }
 )
 api += routes({"casualties": ToothVolumeViewSet})
+api += routes({"casualties": CasualtyReportViewSet})
 pages = [
     path("instruments/", instruments.instruments, name="instruments"),
     path("instruments/<int:pk>/", instruments.instrument, name="instrument"),

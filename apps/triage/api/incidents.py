@@ -9,7 +9,8 @@ from rest_framework.response import Response
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
 from apps.core.api import FiniteFloatField
-from apps.core.schema import CSV
+from apps.core.exports import PDF_TYPE, XLSX_TYPE
+from apps.core.schema import CSV, binary
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.triage.api.instruments import SpectrumFilesSerializer
 from apps.triage.models import Incident, Instrument
@@ -89,3 +90,23 @@ class IncidentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedVi
         incident = self.get_object()
         rows = reports.scan_rows(incident)
         return self.export_csv(incident, incident.team_id, "scans", rows, simulated=incident.simulated)
+
+    @extend_schema(responses=binary(XLSX_TYPE))
+    @action(detail=True, url_path="report.xlsx")
+    def xlsx(self, request: Request, pk: int) -> StreamingHttpResponse:
+        """A summary with a chart, and a row for each casualty."""
+        from apps.triage.documents.workbook import incident_workbook
+
+        incident = self.get_object()
+        content = incident_workbook(self.user, incident)
+        return self.export(incident, incident.team_id, "report.xlsx", content, XLSX_TYPE, simulated=incident.simulated)
+
+    @extend_schema(responses=binary(PDF_TYPE))
+    @action(detail=True, url_path="report.pdf")
+    def pdf(self, request: Request, pk: int) -> StreamingHttpResponse:
+        """A summary with plots, and up to 1,000 casualties, worst first."""
+        from apps.triage.documents.printed import incident_pdf
+
+        incident = self.get_object()
+        content = iter([incident_pdf(incident)])
+        return self.export(incident, incident.team_id, "report.pdf", content, PDF_TYPE, simulated=incident.simulated)

@@ -1,4 +1,3 @@
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -7,14 +6,12 @@ from django.views.decorators.http import require_safe
 from apps.accounts.scoping import user_of, visible, visible_or_404
 from apps.core.paging import page_of
 from apps.patients.models import Patient
-from apps.triage.models import Calibration, Casualty
-from apps.triage.science.vocabulary import Label
+from apps.triage.models import Casualty
 from apps.triage.services.incidents import REGISTRARS
-from apps.triage.services.measuring import dosimeter_of
 from apps.triage.services.recordings import spectra_of
 from apps.triage.views import plots
+from apps.triage.views.averages import averages_of
 
-MOST_SCANS_IN_AVERAGE = 500
 MOST_PATIENTS_OFFERED = 30
 
 
@@ -32,23 +29,13 @@ def casualty(request: HttpRequest, pk: int) -> HttpResponse:
         "page": page,
         "shown": shown,
         "shown_plot": shown and plots.recorded(spectra_of([shown])[0]),
-        "averages": _averages(casualty),
+        "averages": averages_of(casualty),
         "history": casualty.results.order_by("-pk")[:100],
         "may_change": user_of(request).holds(REGISTRARS, *casualty.incident.team_ids()),
         "team_ids": user_of(request).team_ids(),
         "found_patients": _found_patients(request),
     }
     return render(request, "triage/casualty.html", context)
-
-
-def _averages(casualty: Casualty) -> list[dict[str, Any]]:
-    averages = []
-    for calibration in Calibration.objects.filter(pk__in=casualty.calibrations).defer("metrics").order_by("pk"):
-        valid = casualty.scans.filter(calibration=calibration, label=Label.VALID.value).prefetch_related("upload")
-        if spectra := spectra_of(list(valid.order_by("-pk")[:MOST_SCANS_IN_AVERAGE])):
-            figure = plots.average_with_fit(dosimeter_of(calibration).average_and_fit(spectra))
-            averages.append({"calibration": calibration, "scans": len(spectra), "figure": figure})
-    return averages
 
 
 def _found_patients(request: HttpRequest) -> list[Patient]:
