@@ -36,8 +36,8 @@ def build_parser() -> argparse.ArgumentParser:
     up.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     up.add_argument("--port", type=port_number, default=8000, help="the port to listen on (default: %(default)s)")
 
-    worker = commands.add_parser("worker", help="run one worker by itself")
-    worker.add_argument("queue", choices=["triage", "analysis", "training"])
+    worker = commands.add_parser("worker", help="run workers by themselves")
+    worker.add_argument("queues", nargs="+", choices=["triage", "bulk", "analysis", "training"])
     worker.add_argument("--concurrency", type=int, help="jobs at once (default: 1 for training, else 2)")
 
     commands.add_parser("setup", help="fetch and prepare everything, so that no later start needs a network")
@@ -59,7 +59,7 @@ def run(arguments: list[str]) -> None:
     if options.command == "up":
         launch.up(Address(options.host, options.port), demo=options.demo)
     elif options.command == "worker":
-        launch.worker(options.queue, options.concurrency)
+        launch.worker(options.queues, options.concurrency)
     else:
         launch.setup()
 

@@ -1,14 +1,18 @@
 """The API's shared manners: one error shape, and routing."""
 
+import errno
+import logging
 import math
 import re
 from typing import Any
 
 from django import forms
 from django.core import exceptions as django_errors
+from django.db import OperationalError
 from django.http import Http404
 from django_filters import IsoDateTimeFilter, NumberFilter
 from django_filters.fields import IsoDateTimeField
+from psycopg.errors import DiskFull
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -17,6 +21,9 @@ from rest_framework.viewsets import ViewSetMixin
 
 from apps.core.errors import Conflict, InputError
 
+logger = logging.getLogger(__name__)
+
+DISK_FULL = "The server's disk is full, and nothing was stored. Send it again once there is room."
 TOO_LARGE = (django_errors.RequestDataTooBig, django_errors.TooManyFieldsSent, django_errors.TooManyFilesSent)
 
 
@@ -29,6 +36,11 @@ def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response(error_body("invalid", str(error), {name: [str(error)] for name in error.needs}), 400)
     if isinstance(error, Conflict):
         return Response(error_body("conflict", str(error)), 409)
+    if isinstance(error.__cause__, DiskFull) or (isinstance(error, OSError) and error.errno == errno.ENOSPC):
+        return Response(error_body("disk_full", DISK_FULL), 507)
+    if isinstance(error, OperationalError):
+        logger.warning("The database failed a request: %s", error)
+        return Response(error_body("unavailable", "The database does not answer. Try again shortly."), 503)
     if isinstance(error, TOO_LARGE):
         return Response(error_body("too_large", f"{error} Send smaller ZIP archives."), 413)
     if isinstance(error, RecursionError):

@@ -45,18 +45,25 @@ class Kind:
     roles: tuple[Role, ...]
     work: Callable[..., str]
     cancellable: bool = True
+    share: Callable[..., bool] | None = None
+    """Lets another worker do one piece of a running job. Takes its arguments, and answers whether there was one."""
 
 
 KINDS: dict[str, Kind] = {}
 
 
 def job(
-    name: str, queue: Queue, roles: tuple[Role, ...], *, cancellable: bool = True
+    name: str,
+    queue: Queue,
+    roles: tuple[Role, ...],
+    *,
+    cancellable: bool = True,
+    share: Callable[..., bool] | None = None,
 ) -> Callable[[Callable[..., str]], Callable[..., str]]:
     """Declares a kind of job, and the roles that may cancel or retry it."""
 
     def declare(work: Callable[..., str]) -> Callable[..., str]:
-        KINDS[name] = Kind(name, queue, roles, work, cancellable)
+        KINDS[name] = Kind(name, queue, roles, work, cancellable, share)
         return work
 
     return declare

@@ -5,6 +5,7 @@ from apps.accounts.models import Team, TeamScoped, User
 
 class Queue(models.TextChoices):
     TRIAGE = "triage"
+    BULK = "bulk"
     ANALYSIS = "analysis"
     TRAINING = "training"
 

@@ -31,6 +31,12 @@ def run(job_id: int) -> None:
         connection.close()
 
 
+def help_with(job_id: int) -> None:
+    running = Job.objects.filter(pk=job_id, state=JobState.RUNNING, cancel_requested=False)
+    while (job := running.first()) and (share := KINDS[job.kind].share) and share(**job.arguments):
+        pass
+
+
 def _outcome(job: Job) -> dict[str, Any]:
     try:
         summary = KINDS[job.kind].work(Progress(job.pk), **job.arguments)

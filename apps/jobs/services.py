@@ -14,6 +14,8 @@ from apps.jobs.models import Job, JobState
 
 logger = logging.getLogger(__name__)
 
+MOST_HELPERS = 15
+
 
 def enqueue(user: User, team_id: int, kind: str, *, title: str, page: str, **arguments: Any) -> Job:
     job = Job.objects.create(created_by=user, team_id=team_id, kind=kind, title=title, page=page, arguments=arguments)
@@ -22,14 +24,21 @@ def enqueue(user: User, team_id: int, kind: str, *, title: str, page: str, **arg
 
 
 def announce(job: Job) -> None:
-    transaction.on_commit(partial(_wake_worker, job.pk, KINDS[job.kind].queue.value))
+    transaction.on_commit(partial(_wake_worker, "run_job", job))
 
 
-def _wake_worker(job_id: int, queue: str) -> None:
+def call_for_help(job_id: int, workers: int) -> None:
+    """Invites idle workers to share a running job, which must be able to finish without them."""
+    if workers and KINDS[(job := Job.objects.get(pk=job_id)).kind].share:
+        for _ in range(min(workers, MOST_HELPERS)):
+            _wake_worker("help_job", job)
+
+
+def _wake_worker(task: str, job: Job) -> None:
     try:
-        current_app.send_task("apps.jobs.tasks.run_job", [job_id], queue=queue, retry=False)
+        current_app.send_task(f"apps.jobs.tasks.{task}", [job.pk], queue=KINDS[job.kind].queue.value, retry=False)
     except Exception:
-        logger.warning("The broker took no message for job %s; the sweeper will send it again.", job_id, exc_info=True)
+        logger.warning("The broker took no message for job %s; the sweeper will send it again.", job.pk, exc_info=True)
 
 
 @transaction.atomic

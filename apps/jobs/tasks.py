@@ -13,6 +13,11 @@ def run_job(job_id: int) -> None:
     runner.run(job_id)
 
 
+@shared_task
+def help_job(job_id: int) -> None:
+    runner.help_with(job_id)
+
+
 @worker_ready.connect
 def start_watch(sender: Any, **_: Any) -> None:
     queues = [queue for queue in Queue if queue.value in sender.app.amqp.queues.consume_from]

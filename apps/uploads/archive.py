@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import deflate
+
 from apps.core.errors import InputError
 
 MAX_MEMBERS = 1_000_000
@@ -87,7 +89,7 @@ def extract(member: Member, window: bytes | memoryview) -> bytes:
     packed = window[start : start + packed_size]
     try:
         if method == DEFLATED:
-            content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, size + 1)
+            content = bytes(deflate.deflate_decompress(packed, size)) if size else b""
         elif method == STORED:
             content = bytes(packed)
         elif method == BZIP2:
@@ -97,9 +99,9 @@ def extract(member: Member, window: bytes | memoryview) -> bytes:
                 f"This file is packed with {_OTHER_METHODS.get(method, f'method {method}')}, which cannot be read. "
                 "Make the ZIP archive again with ordinary (Deflate) compression."
             )
-    except (zlib.error, OSError):
+    except (deflate.DeflateError, OSError):
         raise InputError(_DAMAGED_MEMBER) from None
-    if len(content) != size or zlib.crc32(content) != crc:
+    if len(content) != size or deflate.crc32(content) != crc:
         raise InputError(_DAMAGED_MEMBER)
     return content
 

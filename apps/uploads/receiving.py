@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import shutil
 import tempfile
 from functools import cached_property
 from typing import IO, Any
@@ -11,6 +12,27 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
+from django.http import HttpResponse, JsonResponse
+
+from apps.core.api import DISK_FULL, error_body
+
+
+def _too_large() -> str:
+    return f"One upload may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB."
+
+
+def refusal_by_headers(scope: dict[str, Any]) -> HttpResponse | None:
+    """Django takes a whole body onto disk before any of its checks run, so the hopeless ones are refused first."""
+    headers = dict(scope["headers"])
+    length = int(headers.get(b"content-length", 0))
+    if length > settings.UPLOAD_MAX_BYTES:
+        return JsonResponse(error_body("too_large", _too_large()), status=413)
+    if length > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        if not headers.keys() & {b"authorization", b"cookie"}:
+            return JsonResponse(error_body("not_authenticated", "Send a bearer token."), status=401)
+        if 2 * length > shutil.disk_usage(tempfile.gettempdir()).free:
+            return JsonResponse(error_body("disk_full", DISK_FULL), status=507)
+    return None
 
 
 class Window(io.RawIOBase):
@@ -45,7 +67,7 @@ class SpoolingHandler(FileUploadHandler):
         self, input_data: Any, META: Any, content_length: int, boundary: str, encoding: Any = None
     ) -> None:
         if content_length > settings.UPLOAD_MAX_BYTES:
-            raise RequestDataTooBig(f"One upload may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB.")
+            raise RequestDataTooBig(_too_large())
 
     def new_file(self, *args: Any, **kwargs: Any) -> None:
         super().new_file(*args, **kwargs)

@@ -51,11 +51,11 @@ def up(address: Address, *, demo: bool) -> None:
                     _tend(supervisor, database)
 
 
-def worker(queue: str, concurrency: int | None) -> None:
+def worker(queues: list[str], concurrency: int | None) -> None:
     with _until_stopped(), running_database() as database:
         schema.install_queues()
-        with supervising([services.worker(queue, concurrency)]) as supervisor:
-            say(f"working on the {queue} queue (Ctrl-C stops it)")
+        with supervising([services.worker(queue, concurrency) for queue in dict.fromkeys(queues)]) as supervisor:
+            say(f"working on {' and '.join(queues)} (Ctrl-C stops it)")
             while True:
                 _tend(supervisor, database)
 

@@ -7,7 +7,12 @@ ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 # Threads that spin while they wait run many times slower as soon as another process needs a core.
 SHARED_CORES = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
 # Jobs at once, niceness and threads. Triage comes first, on a core a job; the others share what it leaves idle.
-QUEUES = {"triage": (2, 0, ONE_THREAD), "analysis": (2, 5, SHARED_CORES), "training": (1, 10, SHARED_CORES)}
+QUEUES = {
+    "triage": (2, 0, ONE_THREAD),
+    "bulk": (2, 2, ONE_THREAD),
+    "analysis": (2, 5, SHARED_CORES),
+    "training": (1, 10, SHARED_CORES),
+}
 
 
 def web_server(host: str, port: int) -> Service:

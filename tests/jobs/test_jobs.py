@@ -124,7 +124,12 @@ def test_a_lost_message_is_sent_again_but_not_at_every_sweep(enqueue, django_cap
 
 def test_health_needs_a_living_worker_for_each_queue(client, member, other_session):
     workers = [Worker.objects.create(name="worker", queue=queue) for queue in Queue]
-    assert client.get("/healthz").json()["missing"] == ["analysis worker", "training worker", "triage worker"]
+    assert client.get("/healthz").json()["missing"] == [
+        "analysis worker",
+        "bulk worker",
+        "training worker",
+        "triage worker",
+    ]
     assert "No triage worker answers" in member.get("/jobs/").text
     for worker in workers:
         other_session.execute("SELECT pg_advisory_lock(%s, %s)", [Lock.WORKER.value, worker.pk])

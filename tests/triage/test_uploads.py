@@ -89,7 +89,7 @@ def test_a_repeated_upload_or_job_changes_nothing(station):
     station.client.post(f"/api/v1/jobs/{first['job']}/retry/")
     station.upload({f"renamed/{path}": content for path, content in files.items()})
     assert (station.casualty("A1"), station.history("A1"), station.table("scans")) == before
-    assert [each["file"] for each in station.get(f"uploads/{first['id']}/")["rejected"]] == ["bad_1.bin", "manifest"]
+    assert [each["file"] for each in station.get(f"uploads/{first['id']}/")["rejected"]] == ["bad_1.bin"]
 
 
 def test_an_unknown_unit_is_asked_for_and_an_unknown_frequency_gets_no_dose(station):
@@ -212,3 +212,18 @@ def test_someone_with_only_half_of_each_pair_is_not_measured(uncalibrated):
     halves = {path: content for path, content in scans_of("A2", 0, 1).items() if path.endswith(".DSC")}
     uncalibrated.upload(scans_of("A1", 0) | halves)
     assert "could not be read" in uncalibrated.report()["A2"]["reasons"]
+
+
+def test_pairs_that_are_split_between_uploads_are_joined(station):
+    files = scans_of("A1", 4)
+    first, second = ({path: files[path] for path in files if path.endswith(suffix)} for suffix in (".DTA", ".DSC"))
+    early = station.upload(first)
+    assert len(early["rejected"]) == 16
+    assert station.upload_loose(flat(second))["rejected"] == station.get(f"uploads/{early['id']}/")["rejected"] == []
+    assert station.casualty("A1").items() >= {"decision": "above_threshold", "scans_total": 16}.items()
+    assert "could not be read" not in str(station.casualty("A1")["reasons"])
+
+
+def test_a_manifest_whose_spreadsheet_dropped_the_leading_zeros_still_meets_its_folders(uncalibrated):
+    uncalibrated.upload(scans_of("007", 0, scans=1) | {"manifest.csv": b"casualty,tooth_volume_mm3\n7,99\n"})
+    assert {tag: row["tooth_volume_mm3"] for tag, row in uncalibrated.report().items()} == {"007": "99.0"}

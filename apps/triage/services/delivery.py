@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from apps.core.errors import InputError
 from apps.triage.models.casualties import LONGEST_TAG
 from apps.triage.science.formats import group_files
-from apps.triage.science.manifest import Person, casualty_from_path, is_labels, is_manifest, read_manifest
+from apps.triage.science.manifest import Person, casualty_from_path, is_labels, is_manifest, match_tags, read_manifest
 from apps.triage.science.ownership import owner_by_path
 from apps.triage.services.recordings import Recording
 from apps.uploads import contents
@@ -50,6 +50,7 @@ class Delivery:
     recordings: dict[str, list[Recording]] = field(default_factory=dict)
     people: dict[str, Person] = field(default_factory=dict)
     owners: ByFile[str] = field(default_factory=ByFile)
+    halves: dict[str, list[StoredFile]] = field(default_factory=dict)
     label_files: list[StoredFile] = field(default_factory=list)
     rejected: list[tuple[str, str]] = field(default_factory=list)
 
@@ -83,6 +84,9 @@ def unpack(upload: Upload, given_tag: str = "") -> Delivery:
         delivery.rejected.append((half.path, reason))
         if (tag := owner([half])) and len(tag) <= LONGEST_TAG:
             delivery.recordings.setdefault(tag, [])
+            delivery.halves.setdefault(tag, []).append(half)
+    spelled = match_tags(delivery.people, delivery.recordings)
+    delivery.people = {spelled.get(tag, tag): person for tag, person in delivery.people.items()}
     return delivery
 
 

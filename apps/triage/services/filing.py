@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.core.bulk import copy_into, fetch_binary
-from apps.triage.models import Casualty, Caution, Scan, ScanUpload
+from apps.triage.models import Casualty, Caution, Misfiling, Scan, ScanUpload
 from apps.triage.science.manifest import Person
 from apps.triage.science.spectrum import Spectrum
 from apps.triage.science.vocabulary import Label
@@ -39,13 +39,20 @@ def file_batch(upload: ScanUpload, sweeps: list[Sweep], damaged: set[str], liste
     measurements = schedule.measure([sweep.spectrum for sweep in sweeps], moments)
     digests = [_digest(upload.incident_id, sweep.spectrum) for sweep in sweeps]
 
-    casualties = _register(upload.incident_id, {sweep.tag for sweep in sweeps} | damaged | listed.keys())
-    known = {
-        pk: {scan.digest: scan for scan in scans} for pk, scans in results.stored_scans(casualties.values()).items()
-    }
+    tags = {sweep.tag for sweep in sweeps} | damaged | listed.keys()
+    casualties = {each.tag: each for each in results.lock(upload.incident_id, tag__in=tags)}
+    misfiled = set(Misfiling.objects.filter(incident=upload.incident_id, tag__in=tags).values_list("tag", "digest"))
+    wanted = {sweep.tag for sweep, digest in zip(sweeps, digests, strict=True) if (sweep.tag, digest) not in misfiled}
+    given_up = {tag for tag, _ in misfiled} - wanted - casualties.keys()
+    known_before = results.stored_scans(casualties.values())
+    casualties |= _register(upload.incident_id, tags - given_up - casualties.keys())
+    known = {each.pk: {scan.digest: scan for scan in known_before.get(each.pk, ())} for each in casualties.values()}
     same_choices = _sent_alike(upload, {scan.upload_id for scans in known.values() for scan in scans.values()})
     rows, owners, tally = [], {}, Counter(people=len(casualties))
     for sweep, moment, digest, measurement in zip(sweeps, moments, digests, measurements, strict=True):
+        if misfiled and (sweep.tag, digest) in misfiled:
+            tally["repeated"] += 1
+            continue
         casualty = casualties[sweep.tag]
         scan = Measured(casualty.pk, upload.pk, moment, digest, *measurement)
         if earlier := known[casualty.pk].get(digest):
@@ -62,9 +69,10 @@ def file_batch(upload: ScanUpload, sweeps: list[Sweep], damaged: set[str], liste
         tally["undosed"] += not scan.label
     copy_into(Scan, SCAN_COLUMNS, rows)
 
-    for tag in damaged:
+    for tag in damaged - given_up:
         casualties[tag].cautions[Caution.UNREADABLE] = "scans that were sent could not be read: measure again"
-    reject(upload, [problem for tag, row in listed.items() if (problem := _take_volume(casualties[tag], row))])
+    problems = [_take_volume(casualties[tag], row) for tag, row in listed.items() if tag not in given_up]
+    reject(upload, filter(None, problems))
     earlier_twins = _mark_twins(owners, {casualty.pk: casualty for casualty in casualties.values()})
     scans = {pk: list(scans.values()) for pk, scans in known.items()} | results.stored_scans(earlier_twins)
     results.reassess([*casualties.values(), *earlier_twins], str(upload), scans)
@@ -84,11 +92,8 @@ def _digest(incident_id: int, spectrum: Spectrum) -> bytes:
 
 
 def _register(incident_id: int, tags: set[str]) -> dict[str, Casualty]:
-    casualties = {each.tag: each for each in results.lock(incident_id, tag__in=tags)}
-    new = Casualty.objects.bulk_create(
-        Casualty(incident_id=incident_id, tag=tag) for tag in sorted(tags - casualties.keys())
-    )
-    return casualties | {each.tag: each for each in new}
+    new = Casualty.objects.bulk_create(Casualty(incident_id=incident_id, tag=tag) for tag in sorted(tags))
+    return {each.tag: each for each in new}
 
 
 def _sent_alike(upload: ScanUpload, upload_ids: set[int]) -> set[int]:

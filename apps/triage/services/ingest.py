@@ -1,22 +1,22 @@
-"""Turns a stored upload into scans and results, a batch of whole people at a time."""
+"""Turns a stored upload into scans and results. The job's own worker and any that help it take a batch at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db import transaction
 from django.template.defaultfilters import pluralize
 
 from apps.core.errors import InputError
 from apps.jobs.kinds import Progress
+from apps.jobs.services import call_for_help
 from apps.triage.models import ScanUpload
-from apps.triage.services.delivery import Delivery, unpack
 from apps.triage.services.filing import Sweep, file_batch
+from apps.triage.services.planning import Plan, plan
 from apps.triage.services.recordings import Recording
 from apps.uploads.contents import Fetched
 from apps.uploads.services import reject
 
-BYTES_PER_BATCH = 2**23
-PEOPLE_PER_BATCH = 500
+BATCHES_PER_HELPER = 2
 
 
 class Fault(NamedTuple):
@@ -26,43 +26,43 @@ class Fault(NamedTuple):
 
 
 def ingest(upload: ScanUpload, progress: Progress) -> str:
-    delivery = unpack(upload, upload.casualty_tag)
-    upload.rejected.all().delete()
-    reject(upload, delivery.rejected)
-    tally = Counter[str]()
-    ambiguity = None
+    if not upload.batches.exists():
+        plan(upload)
+    batches, left = upload.batches.count(), upload.batches.filter(plan__isnull=False)
+    call_for_help(progress.job_id, left.count() // BATCHES_PER_HELPER)
+    # Once no batch is free it waits for those in other hands, and takes over any whose worker has died.
+    while take_batch(upload) or take_batch(upload, wait=True):
+        done = batches - left.count()
+        progress(done / batches, f"{done:,} of {batches:,} batches")
 
-    tags = list(dict.fromkeys([*delivery.recordings, *delivery.people]))
-    done = 0
-    for batch in _batches(tags, delivery):
-        sweeps, faults = _read(upload, batch, delivery)
-        reject(upload, [(fault.recording.main.path, str(fault.error)) for fault in faults])
-        ambiguity = ambiguity or next((fault.error for fault in faults if fault.error.needs), None)
-        listed = {tag: delivery.people[tag] for tag in batch if tag in delivery.people}
-        tally += file_batch(upload, sweeps, _damaged(batch, delivery, sweeps, faults), listed)
-        tally["read"] += len(sweeps)
-        done += len(batch)
-        progress(done / len(tags), f"{done:,} of {len(tags):,} people")
-    if ambiguity and not tally["read"]:
-        raise ambiguity
-    return _summary(tally + Counter(rejected=upload.rejected.count()))
+    tallies: list[dict[str, Any]] = list(upload.batches.order_by("pk").values_list("tally", flat=True))
+    ambiguities = [tally.pop("ambiguity") for tally in tallies if "ambiguity" in tally]
+    total = sum(map(Counter[str], tallies), Counter(rejected=upload.rejected.count()))
+    if ambiguities and not total["read"]:
+        raise InputError(*ambiguities[0])
+    return _summary(total)
 
 
-def _batches(tags: list[str], delivery: Delivery) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for tag in tags:
-        batch.append(tag)
-        size += sum(file.member.size for each in delivery.recordings.get(tag, ()) for file in each.files())
-        if size >= BYTES_PER_BATCH or len(batch) >= PEOPLE_PER_BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+@transaction.atomic
+def take_batch(upload: ScanUpload, *, wait: bool = False) -> bool:
+    """Analyses one batch, and answers whether there was one."""
+    batch = upload.batches.filter(plan__isnull=False).select_for_update(skip_locked=not wait).order_by("pk").first()
+    if batch is None or batch.plan is None:
+        return False
+    planned = Plan.unpacked(bytes(batch.plan))
+    sweeps, faults = _read(upload, planned)
+    reject(upload, [(fault.recording.main.path, str(fault.error)) for fault in faults])
+    batch.tally = dict(file_batch(upload, sweeps, _damaged(planned, sweeps, faults), planned.listed), read=len(sweeps))
+    for fault in faults:
+        if fault.error.needs:
+            batch.tally["ambiguity"] = [str(fault.error), fault.error.needs]
+    batch.plan = None
+    batch.save()
+    return True
 
 
-def _read(upload: ScanUpload, tags: list[str], delivery: Delivery) -> tuple[list[Sweep], list[Fault]]:
-    recordings = [(tag, recording) for tag in tags for recording in delivery.recordings.get(tag, ())]
+def _read(upload: ScanUpload, planned: Plan) -> tuple[list[Sweep], list[Fault]]:
+    recordings = [(tag, recording) for tag, own in planned.recordings.items() for recording in own]
     fetched = Fetched(file for _, recording in recordings for file in recording.files())
     sweeps, faults = [], []
     for tag, recording in recordings:
@@ -75,9 +75,9 @@ def _read(upload: ScanUpload, tags: list[str], delivery: Delivery) -> tuple[list
     return sweeps, faults
 
 
-def _damaged(tags: list[str], delivery: Delivery, sweeps: list[Sweep], faults: list[Fault]) -> set[str]:
+def _damaged(planned: Plan, sweeps: list[Sweep], faults: list[Fault]) -> set[str]:
     """Whose scans all failed. They must show on the board, while a folder of stray documents is nobody."""
-    halves_only = {tag for tag in tags if delivery.recordings.get(tag) == []}
+    halves_only = {tag for tag, own in planned.recordings.items() if not own}
     failed = {fault.tag for fault in faults if fault.recording.companions or fault.error.needs}
     return (halves_only | failed) - {sweep.tag for sweep in sweeps}
 

@@ -14,6 +14,12 @@ class Recording(NamedTuple):
     main: StoredFile
     companions: dict[str, StoredFile]
 
+    @classmethod
+    def at(cls, path: str, source: bytes) -> "Recording":
+        companions = contents.locate(source)
+        main = companions.pop("")
+        return cls(StoredFile(path, "", main.blob_id, main.member), companions)
+
     def files(self) -> list[StoredFile]:
         return [self.main, *self.companions.values()]
 
@@ -29,13 +35,9 @@ class Recording(NamedTuple):
 
 def spectra_of(scans: Sequence[Scan]) -> list[Spectrum]:
     """Reads stored scans again from their archives. Select their uploads with them."""
-    recordings = {}
-    for scan in scans:
-        companions = contents.locate(scan.source)
-        recordings[scan.upload_id, bytes(scan.source)] = (
-            Recording(companions.pop("")._replace(path=scan.file), companions),
-            scan.upload,
-        )
+    recordings = {
+        (scan.upload_id, bytes(scan.source)): (Recording.at(scan.file, scan.source), scan.upload) for scan in scans
+    }
     fetched = Fetched(file for recording, _ in recordings.values() for file in recording.files())
     traces = {
         key: recording.spectra(fetched, upload.field_unit, upload.frequency_ghz)

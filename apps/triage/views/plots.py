@@ -9,9 +9,8 @@ from apps.triage.models import DECISIONS
 from apps.triage.science.dosimeter import AverageFit
 from apps.triage.science.spectrum import Spectrum
 from apps.triage.science.vocabulary import Decision
+from apps.triage.services.census import BIN_GY, LAST_BIN
 
-BIN_GY = 0.5
-LAST_BIN = 20
 BAR_STYLES = {
     Decision.ABOVE: (plots.RED, ""),
     Decision.BORDERLINE: (plots.ORANGE, "/"),
