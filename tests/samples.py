@@ -19,7 +19,7 @@ from apps.respiration.science.simulator import simulate
 from apps.respiration.services import traces
 from apps.triage.models import METHODS, Calibration, Casualty, Incident, Instrument, Scan, ScanUpload
 from apps.triage.services.delivery import unpack
-from apps.uploads import blobs
+from apps.uploads import blobs, parts
 
 # Every name that a sample holds contains this, so that a leak can be found in any answer.
 PRIVATE = "private-sample"
@@ -68,6 +68,7 @@ def one_of_everything(team):
             "jobs": job,
             "members": user,
             "models": calibration,
+            "parts": parts.begin(user, f"{PRIVATE}.zip", 10),
             "patients": patient,
             "scans": scan,
             "teams": team,

@@ -75,3 +75,27 @@ class Rejection(models.Model):
 
     def __str__(self) -> str:
         return f"{self.file}: {self.reason}"
+
+
+class PartQuerySet(TeamScoped[Row]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(created_by=user)
+
+
+class Part(models.Model):
+    """A file that arrives piece by piece, to become part of one upload."""
+
+    created_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=255, help_text="The file's name or path.")
+    size = models.BigIntegerField()
+    key = models.CharField(max_length=100, blank=True, help_text="The sender's fingerprint of the content.")
+    offset = models.BigIntegerField(default=0, help_text="How many bytes are stored.")
+    sha256 = models.CharField(max_length=64, blank=True, help_text="Empty until the last byte is stored.")
+    blob = models.OneToOneField(Blob, models.SET_NULL, null=True, related_name="+", help_text="Until it is used.")
+    upload = models.ForeignKey(Upload, models.CASCADE, null=True, related_name="+", help_text="That used it.")
+    updated_at = models.DateTimeField(auto_now=True, db_index=True)
+
+    objects = PartQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name

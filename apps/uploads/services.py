@@ -8,8 +8,8 @@ from django.db import transaction
 
 from apps.accounts import audit
 from apps.core.errors import InputError
-from apps.uploads import blobs
-from apps.uploads.models import Archive, Rejection, Upload
+from apps.uploads import blobs, parts
+from apps.uploads.models import Archive, Blob, Rejection, Upload
 
 LOOSE_FILES = "files.zip"
 
@@ -20,10 +20,12 @@ def store(upload: Upload, files: Sequence[Any], paths: Sequence[str] = ()) -> No
     if paths and len(paths) != len(files):
         raise InputError(f"There are {len(files)} files but {len(paths)} paths.", needs=["paths"])
     upload.save()
+    resumed = [file for file in files if isinstance(file, parts.PartFile)]
+    parts.claim(resumed, upload)
     loose = []
     for path, file in zip(paths or [file.name for file in files], files, strict=True):
         if path.lower().endswith(".zip"):
-            Archive.objects.create(upload=upload, name=path, blob=blobs.store(file, getattr(file, "sha256", None)))
+            Archive.objects.create(upload=upload, name=path, blob=_blob_of(file))
         else:
             loose.append((path, file))
     if loose:
@@ -33,7 +35,12 @@ def store(upload: Upload, files: Sequence[Any], paths: Sequence[str] = ()) -> No
                     with archive.open(zipfile.ZipInfo(path), "w", force_zip64=file.size > 2**30) as member:
                         shutil.copyfileobj(file, member, blobs.CHUNK_BYTES)
             Archive.objects.create(upload=upload, name=LOOSE_FILES, blob=blobs.store(packed))
+    parts.release(resumed)
     audit.record(upload.created_by, "uploaded", upload, upload.team_id, files=len(files))
+
+
+def _blob_of(file: Any) -> Blob:
+    return parts.adopt(file) if isinstance(file, parts.PartFile) else blobs.store(file, getattr(file, "sha256", None))
 
 
 def reject(upload: Upload, rejections: Iterable[tuple[str, str]]) -> None:

@@ -2,7 +2,7 @@ from django.urls import path
 
 from apps.core.api import routes
 from apps.uploads import views
-from apps.uploads.api import UploadViewSet
+from apps.uploads.api import PartViewSet, UploadViewSet
 
-api = routes({"uploads": UploadViewSet})
+api = routes({"parts": PartViewSet, "uploads": UploadViewSet})
 pages = [path("uploads/<int:pk>/", views.upload, name="upload")]

@@ -4,6 +4,8 @@
 //   data-listed  on inputs: all of that name make a list
 //   data-also    on a button: a route to POST to once the form is saved
 import { filesOf } from "./dropzone.js";
+import { send } from "./requests.js";
+import { isLarge, sendResumably } from "./resumable.js";
 
 function valuesOf(form, clearing) {
   const values = {};
@@ -27,24 +29,6 @@ function multipart(values, files) {
     body.append("paths", path);
   }
   return body;
-}
-
-export function send(method, url, body, onProgress) {
-  return new Promise((resolve, reject) => {
-    const request = new XMLHttpRequest();
-    request.open(method, url);
-    request.responseType = "json";
-    request.setRequestHeader("X-CSRFToken", document.body.dataset.csrf);
-    request.upload.onprogress = ({ loaded, total }) => onProgress?.(loaded / total);
-    request.onerror = () => reject({ detail: "The server did not answer. Check the connection and try again." });
-    request.onload = () => {
-      if (request.status < 300) resolve(request.response);
-      else reject(request.response ?? { detail: `The server answered ${request.status}. Try again.` });
-    };
-    if (body instanceof FormData) return request.send(body);
-    request.setRequestHeader("Content-Type", "application/json");
-    request.send(JSON.stringify(body));
-  });
 }
 
 function element(tag, className, properties) {
@@ -72,13 +56,18 @@ export async function submitToApi(form, button) {
   const files = filesOf(form);
   if (!files.length && form.querySelector(".dropzone:not([data-optional])")) return showRefusal(form, { detail: "Choose the files first." });
   const progress = element("progress", "", { ariaLabel: "Sending" });
-  if (files.length) form.append(progress);
+  const status = element("p", "helptext", { role: "status" });
+  if (files.length) form.append(progress, status);
+  const show = (share, text = "") => {
+    if (share < 1) progress.value = share;
+    else progress.removeAttribute("value");
+    status.textContent = text;
+  };
   if (button) button.disabled = true;
   try {
-    const answer = await send(method, api, files.length ? multipart(values, files) : values, (share) => {
-      if (share < 1) progress.value = share;
-      else progress.removeAttribute("value");
-    });
+    const answer = isLarge(files)
+      ? await sendResumably(files, (parts) => send(method, api, multipart({ ...values, parts }, [])), show)
+      : await send(method, api, files.length ? multipart(values, files) : values, show);
     if (button?.dataset.also) await send("POST", button.dataset.also, {});
     if (then) location.assign(then.replace("{id}", answer?.id));
     else {
@@ -89,6 +78,7 @@ export async function submitToApi(form, button) {
   } catch (refusal) {
     showRefusal(form, refusal);
     progress.remove();
+    status.remove();
     if (button) button.disabled = false;
   }
 }

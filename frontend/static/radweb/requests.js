@@ -1,0 +1,25 @@
+const STALL_MS = 60_000;
+
+/** Resolves to the API's answer. A refusal is its error, with `passing` set if trying again may help. */
+export function send(method, url, body, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    request.responseType = "json";
+    request.setRequestHeader("X-CSRFToken", document.body.dataset.csrf);
+    request.upload.onprogress = ({ loaded, total }) => onProgress?.(loaded / total);
+    request.onerror = request.ontimeout = () =>
+      reject({ detail: "The server did not answer. Check the connection and try again.", passing: true });
+    request.onload = () => {
+      const { status, response } = request;
+      if (status < 300) resolve(response);
+      else reject({ detail: `The server answered ${status}. Try again.`, ...response, passing: status >= 500 });
+    };
+    if (body instanceof FormData) return request.send(body);
+    const isPiece = body instanceof ArrayBuffer;
+    // A dead link often gives no error, only silence.
+    if (isPiece) request.timeout = STALL_MS;
+    request.setRequestHeader("Content-Type", isPiece ? "application/octet-stream" : "application/json");
+    request.send(isPiece ? body : JSON.stringify(body));
+  });
+}
