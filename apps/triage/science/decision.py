@@ -8,7 +8,9 @@ from apps.triage.science.visit import VisitEstimate, joint_readings
 from apps.triage.science.vocabulary import Decision
 
 ABSENT_NATIVE = 0.35
-WEAK_NATIVE = 0.75
+WEAK_NATIVE = 0.8
+HALF_SEATED_SHARE = 0.42
+"""What a half-seated tooth of low sensitivity reads of its dose."""
 SCANS_OF_A_SITTING = 3
 
 NO_SCANS = "no valid scans: seat the tooth and measure again"
@@ -73,7 +75,7 @@ def _objections(
     if physical and physical.dose_gy >= threshold_gy:
         return [PHYSICAL_READS_HIGH]
     if not result.high_gy < threshold_gy:
-        return [STRADDLES]
+        return [STRADDLES, RESEAT] if physical and _native(visits) < WEAK_NATIVE else [STRADDLES]
     if result.high_gy > max_dose_gy:
         return [f"the interval passes the calibrated range of {max_dose_gy:g} Gy"]
     if physical is None or physical.scans < MIN_SCANS or physical.high_gy >= threshold_gy:
@@ -81,11 +83,14 @@ def _objections(
     sittings = [visit.physical.doses_gy for visit in visits if len(visit.physical.doses_gy) >= SCANS_OF_A_SITTING]
     if any(doses.mean() >= threshold_gy for doses in sittings):
         return [HIGH_VISIT]
-    native = _native(visits)
-    # A half-seated tooth loses native and radiation signal alike.
-    if native < ABSENT_NATIVE or (native < WEAK_NATIVE and physical.high_gy / native >= threshold_gy):
-        return [RESEAT]
-    return []
+    return [RESEAT] if _seating_may_hide(_native(visits), physical, threshold_gy) else []
+
+
+def _seating_may_hide(native: float, physical: Pooled, threshold_gy: float) -> bool:
+    """A half-seated tooth loses native and radiation signal alike, but a strong native line can mask the loss."""
+    if native < ABSENT_NATIVE:
+        return True
+    return native < WEAK_NATIVE and max(physical.high_gy / native, physical.dose_gy / HALF_SEATED_SHARE) >= threshold_gy
 
 
 def _physical(visits: Sequence[VisitEstimate]) -> Pooled | None:

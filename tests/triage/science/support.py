@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from apps.triage.science.calibrate import Tooth
 from apps.triage.science.decision import assess
 from apps.triage.science.dosimeter import MouthConditions
 from apps.triage.science.formats import read_spectra
+from apps.triage.science.proposing import propose_labels
 from apps.triage.science.simulator import Instrument, Person, calibration_sittings, simulate_sitting
 from apps.triage.science.vocabulary import Label
 
@@ -35,6 +36,16 @@ def simulated_teeth(instrument, seed, teeth, scans):
         Tooth(name, sitting.person.dose_gy, sitting.person.volume_mm3, sitting.spectra, sitting.labels)
         for name, sitting in calibration_sittings(instrument, seed, teeth, scans)
     ]
+
+
+def with_proposed_labels(teeth):
+    proposals = propose_labels([replace(tooth, labels=[]) for tooth in teeth])
+    return [replace(tooth, labels=[label for label, _ in own]) for tooth, own in zip(teeth, proposals, strict=True)]
+
+
+def agreement(teeth, others):
+    first, second = (np.concatenate([tooth.labels for tooth in side]) for side in (teeth, others))
+    return (first == second).mean()
 
 
 def scans_of(person, scans=22, seed=0, instrument=None, **options):

@@ -5,7 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.core.errors import InputError
-from apps.triage.science.manifest import Person, casualty_from_path, is_labels, is_manifest, read_labels, read_manifest
+from apps.triage.science.manifest import (
+    Person,
+    casualty_from_path,
+    is_labels,
+    is_manifest,
+    match_tags,
+    read_labels,
+    read_manifest,
+)
 
 
 def manifest(rows, header="casualty,tooth_volume_mm3,dose_gy"):
@@ -82,3 +90,17 @@ def test_any_rows_give_possible_values(rows):
         for volume, dose in manifest(rows).people.values():
             assert volume is None or 5 <= volume <= 5000
             assert dose is None or dose >= 0
+
+
+@pytest.mark.parametrize(
+    ("listed", "found", "matches"),
+    [
+        (["7", "a 17", "B-02"], ["007", "A17", "b-2", "9"], {"7": "007", "a 17": "A17", "B-02": "b-2"}),
+        (["007", "000"], ["7", "0"], {"007": "7", "000": "0"}),
+        (["7"], ["07", "007"], {}),
+        (["7", "007"], ["007"], {"007": "007"}),
+        (["70", "101", "1 23", "1.05"], ["7", "11", "12 3", "1.5"], {}),
+    ],
+)
+def test_only_unambiguous_spellings_of_a_tag_are_matched(listed, found, matches):
+    assert match_tags(listed, found) == matches
