@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from apps.imaging.science.method import Arrays, Progress
 from apps.imaging.science.preparation import AIR_HU, Prepared
-from apps.imaging.science.unet.network import HU_SCALE, STRIDE, UNet, best_device, network_from
+from apps.imaging.science.unet.network import HU_SCALE, STRIDE, UNet, best_device, half_the_threads, network_from
 from apps.imaging.science.unet.patches import HU_RANGE, cutting_axes
 
 SLICES_AT_ONCE = 4
@@ -19,6 +19,7 @@ SHAPE_SIGMA_MM = 12
 GRAZING_WEIGHT = 0.02
 
 
+@half_the_threads()
 @torch.inference_mode()
 def predict(arrays: Arrays, prepared: Prepared, progress: Progress) -> Arrays:
     """The weighted mean of several views. The uncertainty is the absolute error to expect."""

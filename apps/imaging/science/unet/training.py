@@ -8,7 +8,7 @@ from torch import Tensor
 
 from apps.imaging.science.method import Arrays, Checkpoints, Progress
 from apps.imaging.science.preparation import Example
-from apps.imaging.science.unet.network import arrays_of, best_device, network_from, new_network
+from apps.imaging.science.unet.network import arrays_of, best_device, half_the_threads, network_from, new_network
 from apps.imaging.science.unet.optimiser import Optimiser
 from apps.imaging.science.unet.patches import Patches, worth_in_slices
 
@@ -18,6 +18,7 @@ MOST_STEPS = 12000
 CHECKPOINT_EVERY_S = 60.0
 
 
+@half_the_threads()
 def fit(
     examples: Sequence[Example],
     *,
