@@ -3,6 +3,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
+
 from tests.launcher.process_table import processes_of
 
 
@@ -19,3 +21,12 @@ def peak_memory_mb(radweb, word="python"):
         Path(f"/proc/{pid}/status").read_text() for pid, command in processes_of(radweb.home).items() if word in command
     )
     return max(int(re.search(r"VmHWM:\s+(\d+)", status)[1]) for status in statuses) / 1024
+
+
+def signed_in(radweb):
+    """A client with admin's cookie, as a browser has."""
+    client = httpx.Client(base_url=radweb.url, timeout=120, trust_env=False)
+    client.get("/sign-in/")
+    form = {"username": "admin", "password": radweb.admin_password, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+    client.post("/sign-in/", data=form)
+    return client
