@@ -60,7 +60,6 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "instruments": instruments if incident.simulated else instruments.filter(simulated=False),
         "last_instrument": next((each.instrument_id for each in uploads if each.created_by == user), None),
         "may_upload": user.holds(services.UPLOADERS, *team_ids),
-        "may_register": user.holds(services.REGISTRARS, *team_ids),
         "may_change": user.holds(services.LEADERS, incident.team_id),
         "other_teams": user.holds([Role.ADMINISTRATOR], incident.team_id) and Team.objects.exclude(pk=incident.team_id),
     }
