@@ -1,5 +1,7 @@
 """An instrument and an incident, driven through the API."""
 
+import io
+import zipfile
 from functools import cache
 from unittest.mock import patch
 
@@ -14,6 +16,11 @@ TRAININGS = {}
 @cache
 def teeth(spectrometer=SPECTROMETER):
     return calibration_archive(spectrometer, seed=1, teeth=22, scans=16)
+
+
+def without(name, zipped):
+    with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
+        return zip_files({path: archive.read(path) for path in archive.namelist() if path != name})
 
 
 def scans_of(tag, dose_gy, seed=0, scans=16, spectrometer=SPECTROMETER):

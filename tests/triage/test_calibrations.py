@@ -6,16 +6,16 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.triage.science.simulator import zip_files
+from apps.accounts.models import Role
+from tests.driver import Driver
 from tests.jobs.running import finish
-from tests.triage.station import SPECTROMETER, Station, scans_of, teeth
+from tests.triage.station import SPECTROMETER, Station, scans_of, teeth, without
 
 RETUNED = replace(SPECTROMETER, modulation_mt=SPECTROMETER.modulation_mt * 0.7)
 
 
 def teeth_without(name):
-    with zipfile.ZipFile(io.BytesIO(teeth())) as archive:
-        return {"teeth.zip": zip_files({path: archive.read(path) for path in archive.namelist() if path != name})}
+    return {"teeth.zip": without(name, teeth())}
 
 
 def days_from_now(days):
@@ -103,13 +103,51 @@ def test_in_mouth_corrections_widen_and_shift_the_result(uncalibrated):
     assert "extracted teeth only" not in str(after["reasons"])
 
 
-@pytest.mark.parametrize("missing", ["manifest.csv", "labels.csv"])
-def test_a_calibration_without_its_tables_is_refused_and_cannot_be_approved(uncalibrated, missing):
+def test_a_calibration_without_a_manifest_is_refused_and_cannot_be_approved(uncalibrated):
+    missing = "manifest.csv"
     refused = uncalibrated.train(teeth_without(missing), state="failed")
     assert refused["error"]["code"] == "refused"
     assert missing in refused["error"]["detail"]
     assert uncalibrated.client.post(f"/api/v1/models/{refused['id']}/approve/").status_code == 409
     assert missing in uncalibrated.client.get(f"/calibrations/{refused['id']}/").text
+
+
+def test_without_labels_radweb_proposes_them_and_a_correction_trains_the_next_version(uncalibrated, client_for, team):
+    first = uncalibrated.train(teeth_without("labels.csv"))["id"]
+    route = f"calibrations/{first}/labels/"
+    scans = uncalibrated.get(route)["scans"]
+    with zipfile.ZipFile(io.BytesIO(teeth())) as archive:
+        truth = dict(line.split(",") for line in archive.read("labels.csv").decode().splitlines()[1:])
+    assert sum(scan["proposed"] == truth[scan["file"]] for scan in scans) > 0.93 * len(truth)
+    assert [scan["confidence"] for scan in scans] == sorted(scan["confidence"] for scan in scans)
+    assert uncalibrated.get(f"calibrations/{first}/")["labels_model_proposed"] is True
+    assert "only measure agreement" in uncalibrated.client.get(f"/calibrations/{first}/").text
+    assert scans[0]["file"] in uncalibrated.client.get(f"/{route}").text
+
+    key = next(scan["key"] for scan in scans if scan["proposed"] == "valid")
+    for corrections in ({"absent.DSC": "valid"}, {key: "valid"}, {key: "good"}):
+        assert uncalibrated.post(route, corrections=corrections).status_code == 400
+    operator = Driver(client_for(team, Role.OPERATOR))
+    assert operator.post(route, corrections={key: "disturbed"}).status_code == 403
+
+    second = uncalibrated.run(route, corrections={key: "disturbed"})["id"]
+    before, after = (uncalibrated.get(f"calibrations/{model}/") for model in (first, second))
+    assert (after["version"], after["upload"]) == (2, before["upload"])
+    disturbed = [sum(each["metrics"]["methods"]["template_fit"]["confusion"][2]) for each in (before, after)]
+    assert disturbed[1] == disturbed[0] + 1
+    [corrected] = [scan for scan in uncalibrated.get(f"calibrations/{second}/labels/")["scans"] if scan["corrected_by"]]
+    assert (corrected["key"], corrected["proposed"], corrected["trained_on"]) == (key, "valid", "disturbed")
+    assert uncalibrated.get(route)["scans"] == scans
+
+    uncalibrated.approve(second)
+    uncalibrated.upload(scans_of("A1", 5))
+    assert uncalibrated.casualty("A1")["dose_gy"] == pytest.approx(5, rel=0.2)
+
+
+def test_given_labels_are_not_reviewed(uncalibrated):
+    model = uncalibrated.calibrate()
+    assert "model-proposed" not in uncalibrated.client.get(f"/calibrations/{model}/").text
+    assert uncalibrated.post(f"calibrations/{model}/labels/", corrections={"a": "valid"}).status_code == 409
 
 
 def test_a_period_must_run_forwards(uncalibrated):

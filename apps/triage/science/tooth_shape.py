@@ -11,7 +11,7 @@ from apps.triage.science.volume import POSSIBLE_MM3
 
 MESH_SUFFIXES = (".stl", ".ply", ".obj")
 MAX_MESH_BYTES = 32 << 20
-_DEPTHS_MM = (1.0, 20.0)
+APERTURE_DEPTHS_MM = (1.0, 20.0)
 _LENGTHS_MM = (4.0, 40.0)
 _CALLIPER_MM = (2.0, 20.0)
 _LONGEST_CROWN_MM = 15.0
@@ -22,7 +22,7 @@ _TURN = "Turn it so that its long axis is z and its biting edge points to +z."
 
 def volume_from_mesh(name: str, content: bytes, aperture_depth_mm: float) -> float:
     """The mm³ within the depth of the biting edge. The mesh is one closed tooth, in mm, with that edge toward +z."""
-    _require_within("The aperture's depth", aperture_depth_mm, _DEPTHS_MM)
+    _require_within("The aperture's depth", aperture_depth_mm, APERTURE_DEPTHS_MM)
     vertices, faces = _closed_mesh(name, content)
     length = np.ptp(vertices, axis=0).max()
     _require_within("The scanned tooth's length", length, _LENGTHS_MM, " Save one tooth, in millimetres.")
@@ -33,7 +33,7 @@ def volume_from_mesh(name: str, content: bytes, aperture_depth_mm: float) -> flo
 def volume_from_callipers(width_mm: float, thickness_mm: float, height_mm: float, aperture_depth_mm: float) -> float:
     """The crown is a rounded chisel: elliptical in section, of one width, and thickening as the square root of the
     distance from the biting edge, to `thickness_mm` at the gum."""
-    _require_within("The aperture's depth", aperture_depth_mm, _DEPTHS_MM)
+    _require_within("The aperture's depth", aperture_depth_mm, APERTURE_DEPTHS_MM)
     for name, length in (("width", width_mm), ("thickness", thickness_mm), ("height", height_mm)):
         _require_within(f"The crown's {name}", length, _CALLIPER_MM)
     depth = min(aperture_depth_mm, height_mm)

@@ -10,9 +10,9 @@ import numpy as np
 
 from apps.triage.models import Calibration, Casualty, Circumstance
 from apps.triage.science.decision import assess
-from apps.triage.science.dosimeter import MouthConditions
+from apps.triage.science.dosimeter import MouthConditions, VisitEstimate
 from apps.triage.science.pooling import MIN_SCANS
-from apps.triage.science.vocabulary import Label
+from apps.triage.science.vocabulary import Decision, Label
 from apps.triage.services.measuring import dosimeter_of
 
 PAUSE_BETWEEN_VISITS = timedelta(minutes=15)
@@ -49,16 +49,13 @@ class Setting:
 def finding_of(casualty: Casualty, scans: list[Measured], setting: Setting, threshold_gy: float) -> dict[str, Any]:
     """The computed fields of a `Finding`, before any override."""
     visits = list(_visits(scans))
-    estimates = []
-    for calibration_id, visit in visits:
-        calibration = setting.calibrations[calibration_id]
-        conditions = MouthConditions(calibration.in_mouth_uncertainty_gy, calibration.background_dose_gy)
-        estimates.append(dosimeter_of(calibration).estimate(_features(visit), casualty.tooth_volume_mm3, conditions))
     personal = [*casualty.cautions.values(), *_clinical_doubts(casualty)]
     undosed = sorted({scan.reason for scan in scans if not scan.label})[:MOST_REASONS_FOR_NO_DOSE]
     some_undosed = [f"some scans got no dose, as {reason}" for reason in undosed]
     doubts = [*personal, *_rejected_scan_doubts(scans, setting), *(some_undosed if _awaits_dose(scans) else [])]
-    found = assess(estimates, threshold_gy, [DRIFTED, *doubts] if _has_drifted(visits, setting) else doubts)
+    if _has_drifted(casualty, visits, setting, threshold_gy):
+        doubts.insert(0, DRIFTED)
+    found = assess(_estimates(casualty, visits, setting), threshold_gy, doubts)
     if any(scan.label for scan in scans):
         reasons = list(dict.fromkeys([*found.reasons, *personal, *some_undosed]))
     else:
@@ -78,6 +75,15 @@ def finding_of(casualty: Casualty, scans: list[Measured], setting: Setting, thre
     }
 
 
+def _estimates(casualty: Casualty, visits: list[tuple[int, list[Measured]]], setting: Setting) -> list[VisitEstimate]:
+    estimates = []
+    for calibration_id, visit in visits:
+        calibration = setting.calibrations[calibration_id]
+        conditions = MouthConditions(calibration.in_mouth_uncertainty_gy, calibration.background_dose_gy)
+        estimates.append(dosimeter_of(calibration).estimate(_features(visit), casualty.tooth_volume_mm3, conditions))
+    return estimates
+
+
 def _clinical_doubts(casualty: Casualty) -> list[str]:
     doubts = [doubt for circumstance, doubt in HIDES_A_DOSE.items() if circumstance in casualty.circumstances]
     if casualty.minutes_to_vomiting is not None:
@@ -91,8 +97,10 @@ def _rejected_scan_doubts(scans: list[Measured], setting: Setting) -> Iterator[s
         yield from dosimeter_of(setting.calibrations[pk]).doubts(_features(own))
 
 
-def _has_drifted(visits: list[tuple[int, list[Measured]]], setting: Setting) -> bool:
-    """Whether some scans were taken during a drift, and too few since to stand by themselves."""
+def _has_drifted(
+    casualty: Casualty, visits: list[tuple[int, list[Measured]]], setting: Setting, threshold_gy: float
+) -> bool:
+    """Whether some scans were taken during a drift, and the others would not clear the person by themselves."""
     if not setting.drifts:
         return False
     suspect, sound = [], []
@@ -100,7 +108,9 @@ def _has_drifted(visits: list[tuple[int, list[Measured]]], setting: Setting) -> 
         periods = setting.drifts.get(setting.calibrations[calibration_id].instrument_id, ())
         for scan in visit:
             (suspect if any(start <= scan.measured_at <= end for start, end in periods) else sound).append(scan)
-    return bool(suspect) and len(sound) < max(MIN_SCANS, len(suspect) // 2)
+    if not suspect:
+        return False
+    return assess(_estimates(casualty, list(_visits(sound)), setting), threshold_gy).decision != Decision.BELOW
 
 
 def _awaits_dose(scans: list[Measured]) -> bool:

@@ -26,6 +26,16 @@ def create_instrument(user: User, team: Team | None = None, **fields: Any) -> In
 
 
 @transaction.atomic
+def change_instrument(user: User, instrument: Instrument, **changes: Any) -> Instrument:
+    """A new reference dose or limit judges later checks; earlier ones keep their verdict."""
+    user.require(TRAINERS, instrument.team_id)
+    vars(instrument).update(changes)
+    instrument.save(update_fields=list(changes))
+    audit.record(user, "changed", instrument, instrument.team_id, **changes)
+    return instrument
+
+
+@transaction.atomic
 def start_calibration(
     user: User,
     instrument: Instrument,

@@ -47,7 +47,9 @@ class Schedule:
     """An instrument's approved calibrations over time, for real or for simulated scans."""
 
     def __init__(self, instrument_id: int, simulated: bool) -> None:
-        approved = Calibration.objects.filter(instrument=instrument_id, state=ModelState.APPROVED).defer("metrics")
+        approved = Calibration.objects.filter(instrument=instrument_id, state=ModelState.APPROVED).defer(
+            "metrics", "proposed_labels"
+        )
         self.calibrations = [each for each in approved.order_by("version") if simulated or not each.simulated]
         if self.calibrations:
             self.why_none = OUT_OF_PERIOD

@@ -93,15 +93,16 @@ def _reopen(casualty: Casualty, finding: dict[str, Any], now: datetime) -> None:
 
 
 def _setting(calibration_ids: set[int | None]) -> Setting:
-    calibrations = Calibration.objects.defer("metrics").in_bulk(calibration_ids - {None})
+    calibrations = Calibration.objects.defer("metrics", "proposed_labels").in_bulk(calibration_ids - {None})
     return Setting(calibrations, drift_periods({each.instrument_id for each in calibrations.values()}))
 
 
 def drift_periods(instrument_ids: Iterable[int]) -> dict[int, list[tuple[datetime, datetime]]]:
     """A failed check casts doubt back to the check before it, and on until the one after it."""
     checks = ReferenceCheck.objects.filter(instrument__in=instrument_ids).exclude(in_control=None)
+    checks = checks.order_by("measured_at", "pk")
     timelines: dict[int, list[tuple[Any, Any]]] = {}
-    for instrument_id, *check in checks.order_by("measured_at").values_list("instrument", "measured_at", "in_control"):
+    for instrument_id, *check in checks.values_list("instrument", "measured_at", "in_control"):
         timelines.setdefault(instrument_id, [(BEGINNING, True)]).append((check[0], check[1]))
     periods = {
         instrument_id: [

@@ -1,16 +1,17 @@
-"""Brings results up to date after a calibration or a threshold has changed."""
+"""Brings results up to date after a change of calibration or threshold, or a reference check."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 
 from apps.jobs.kinds import Progress
 from apps.triage.models import Casualty, Scan
 from apps.triage.services import results
+from apps.triage.services.findings import DRIFTED
 from apps.triage.services.measuring import Measurement, Schedule, await_stale_writers, hold_inputs_still
 from apps.triage.services.recordings import spectra_of
 
@@ -31,6 +32,18 @@ def apply_calibrations(instrument_id: int, progress: Progress) -> str:
             _remeasure(of_kind, Schedule(instrument_id, simulated))
 
     return _update(Casualty.objects.filter(pk__in=scans.values("casualty")), "Calibration changed", progress, remeasure)
+
+
+def apply_drift(instrument_id: int, progress: Progress) -> str:
+    """Reassesses those with a scan in doubt whose result does not say so, and the reverse."""
+    in_doubt = Q(pk__in=[])
+    for period in results.drift_periods([instrument_id]).get(instrument_id, ()):
+        in_doubt |= Q(measured_at__range=period)
+    scans = Scan.objects.filter(upload__instrument=instrument_id)
+    withheld = Q(reasons__contains=[DRIFTED])
+    affected = ~withheld & Q(pk__in=scans.filter(in_doubt).values("casualty"))
+    affected |= withheld & Q(pk__in=scans.exclude(in_doubt).values("casualty"))
+    return _update(Casualty.objects.filter(affected), "Reference check", progress)
 
 
 def _update(
