@@ -20,16 +20,16 @@ def incident_pdf(incident: Incident) -> bytes:
     summary = summarise(incident)
     story = [pdf.heading(incident.name, 18), pdf.text(f"{SCOPE} {NOTICE}"), pdf.heading("Decisions")]
     story.append(pdf.facts(summary.facts))
-    if summary.by_dose:
-        story += [pdf.heading("Doses"), drawn(figures.dose_distribution(summary.by_dose, incident.threshold_gy))]
+    if summary.census.by_dose:
+        story += [pdf.heading("Doses"), drawn(figures.dose_distribution(summary.census.by_dose, incident.threshold_gy))]
     for calibration in summary.calibrations:
         accuracy = figures.predicted_against_given(calibration.metrics["methods"][calibration.method])
         story += [pdf.heading(calibration.instrument.name), pdf.facts(calibration_facts(calibration)), drawn(accuracy)]
 
     listed, scope = incident.casualties.worst_first().select_related("signed_by"), "Everyone, worst first"
-    if summary.totals.total() > MOST_LISTED:
+    if summary.census.people > MOST_LISTED:
         listed = listed.exclude(decision=Decision.BELOW.value)
-        uncleared = summary.totals.total() - summary.totals[Decision.BELOW]
+        uncleared = summary.census.people - summary.census.by_decision[Decision.BELOW]
         scope = f"The worst {min(uncleared, MOST_LISTED):,} of {uncleared:,} not cleared. The XLSX lists everyone."
     header = ("Tag and name", "Decision", "Dose, Gy (95%)", "Good scans", "Reasons", "Review")
     rows = map(_row, listed[:MOST_LISTED])

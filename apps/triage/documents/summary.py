@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, F
-from django.db.models.functions import Floor, Least
+from django.db.models import Count
 from django.utils import timezone
 from django.utils.formats import date_format
 
 from apps.core.exports import SOFTWARE
 from apps.triage.models import DECISIONS, Calibration, Incident, Review
-from apps.triage.views.plots import BIN_GY, LAST_BIN
+from apps.triage.services.census import Census, census_of
 
 Facts = list[tuple[str, str]]
 SCOPE = "Doses are to tooth enamel, which can under-read partial-body and neutron exposure."
@@ -20,32 +19,23 @@ SCOPE = "Doses are to tooth enamel, which can under-read partial-body and neutro
 @dataclass(frozen=True)
 class Summary:
     facts: Facts
-    totals: Counter[str]
-    by_dose: Counter[tuple[str, int]]
+    census: Census
     calibrations: list[Calibration]
 
 
 def summarise(incident: Incident) -> Summary:
-    totals, by_dose, signers = Counter[str](), Counter[tuple[str, int]](), Counter[str]()
-    returned, calibration_ids = 0, set()
-    dose_bin = Least(Floor(F("dose_gy") / BIN_GY), float(LAST_BIN))
-    groups = incident.casualties.values_list("decision", dose_bin, "review", "signed_by__username", "calibrations")
-    for decision, index, review, signer, calibrations, count in groups.annotate(Count("pk")).order_by():
-        totals[decision] += count
-        if calibrations:
-            by_dose[decision, int(index)] += count
-        if review == Review.SIGNED:
-            signers[signer] += count
-        returned += count * (review == Review.RETURNED)
-        calibration_ids.update(calibrations)
+    census = census_of(incident.pk)
+    signed = incident.casualties.filter(review=Review.SIGNED).values_list("signed_by__username")
+    signers = Counter(dict(signed.annotate(Count("pk"))))
+    used = incident.casualties.values_list("calibrations", flat=True).distinct()
     facts = [
         ("Threshold", f"{incident.threshold_gy:g} Gy"),
-        ("People", f"{totals.total():,}"),
-        *((name, f"{totals[decision]:,}") for decision, name in DECISIONS),
-        ("Review", f"{signers.total():,} signed off; {returned:,} changed since sign-off"),
+        ("People", f"{census.people:,}"),
+        *((name, f"{census.by_decision[decision]:,}") for decision, name in DECISIONS),
+        ("Review", f"{signers.total():,} signed off; {census.returned:,} changed since; {census.recalled:,} to recall"),
         ("Reviewers", ", ".join(f"{name} ({count:,})" for name, count in signers.most_common()) or "None yet"),
     ]
-    return Summary(facts, totals, by_dose, calibrations_of(list(calibration_ids)))
+    return Summary(facts, census, calibrations_of([pk for ids in used for pk in ids]))
 
 
 def calibrations_of(ids: list[int]) -> list[Calibration]:

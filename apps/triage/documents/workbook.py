@@ -11,8 +11,9 @@ from apps.accounts.models import User
 from apps.core.exports import NOTICE, SIMULATED
 from apps.triage.documents.summary import SCOPE, Summary, calibration_facts, imprint, summarise
 from apps.triage.models import DECISIONS, Incident
+from apps.triage.services.census import BIN_GY, LAST_BIN
 from apps.triage.services.reports import CASUALTY_COLUMNS, casualty_cells
-from apps.triage.views.plots import BAR_STYLES, BIN_GY, LAST_BIN
+from apps.triage.views.plots import BAR_STYLES
 
 ROWS_PER_SHEET = 1_000_000
 CHUNK_BYTES = 2**20
@@ -25,7 +26,7 @@ def incident_workbook(user: User, incident: Incident) -> Iterator[bytes]:
             summary = summarise(incident)
             front = _summary_sheet(book, incident, summary)
             _casualty_sheets(book, casualty_cells(user, incident), simulated=incident.simulated)
-            if summary.by_dose:
+            if summary.census.by_dose:
                 front.insert_chart("D2", _dose_chart(book, summary))
         file.seek(0)
         yield from iter(lambda: file.read(CHUNK_BYTES), b"")
@@ -80,11 +81,11 @@ def _dose_chart(book: Workbook, summary: Summary) -> Any:
     sheet, chart = book.add_worksheet("Doses"), book.add_chart({"type": "column", "subtype": "stacked"})
     sheet.set_column(0, len(BAR_STYLES), 18)
     _write(sheet, 0, ["Dose (Gy)", *(dict(DECISIONS)[decision] for decision in BAR_STYLES)])
-    indices = [index for _, index in summary.by_dose]
+    indices = [index for _, index in summary.census.by_dose]
     bins = range(min(0, *indices), max(indices) + 1)
     for row, index in enumerate(bins, 1):
         span = f"{index * BIN_GY:g} " + ("or more" if index == LAST_BIN else f"to {(index + 1) * BIN_GY:g}")
-        _write(sheet, row, [span, *(summary.by_dose[decision, index] for decision in BAR_STYLES)])
+        _write(sheet, row, [span, *(summary.census.by_dose.get((decision, index), 0) for decision in BAR_STYLES)])
     for column, (colour, _) in enumerate(BAR_STYLES.values(), 1):
         cells = {"categories": ["Doses", 1, 0, len(bins), 0], "values": ["Doses", 1, column, len(bins), column]}
         chart.add_series(cells | {"name": ["Doses", 0, column], "fill": {"color": colour}, "gap": 10})

@@ -13,8 +13,9 @@ from apps.triage.science.volume import POSSIBLE_MM3
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _FILE_SYNONYMS = ("file name", "path", "file path")
+TAG_SYNONYMS = ("tag", "casualty id", "casualty tag", "tag number")
 _MANIFEST_COLUMNS = {
-    "casualty": ("tag", "casualty id", "casualty tag", "tag number"),
+    "casualty": TAG_SYNONYMS,
     "tooth_volume_mm3": ("volume_mm3",),
     "dose_gy": ("given_dose_gy",),
     "file": _FILE_SYNONYMS,
@@ -25,7 +26,7 @@ _LABELS = {
     **dict.fromkeys(("nosignal", "1"), "no_signal"),
     **dict.fromkeys(("disturbed", "2"), "disturbed"),
 }
-_UNKNOWN = frozenset(("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
+UNKNOWN = frozenset(("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
 # Wide enough for any tooth and any calibration, and narrow enough to catch cm³ and a sign.
 _RANGES = {"tooth_volume_mm3": POSSIBLE_MM3, "dose_gy": (0.0, 100_000.0)}
 
@@ -161,7 +162,7 @@ def _columns_without_a_unit(header: list[str]) -> list[str]:
 
 
 def _quantity(table: Table, row: int, column: int) -> float | None:
-    if table.rows[row][column].lower() in _UNKNOWN:
+    if table.rows[row][column].lower() in UNKNOWN:
         return None
     name, value = table.header[column], table.number(row, column)
     lowest, highest = _RANGES[name]

@@ -26,6 +26,7 @@ export function watchDropzone(zone) {
     chosen.set(zone, files);
     const megabytes = (files.reduce((sum, { file }) => sum + file.size, 0) / 1e6).toFixed(1);
     status.value = `${files.length === 1 ? files[0].path : `${files.length} files`}, ${megabytes} MB`;
+    zone.dispatchEvent(new CustomEvent("files-chosen", { bubbles: true, detail: files }));
   }
 
   function takeFrom(input) {

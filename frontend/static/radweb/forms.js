@@ -21,7 +21,7 @@ function valuesOf(form, clearing) {
   return values;
 }
 
-function multipart(values, files) {
+export function multipart(values, files) {
   const body = new FormData();
   for (const [name, value] of Object.entries(values)) [value].flat().forEach((item) => body.append(name, item));
   for (const { file, path } of files) {
