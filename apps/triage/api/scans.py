@@ -6,7 +6,8 @@ from rest_framework.response import Response
 
 from apps.accounts.scoping import ScopedViewSet
 from apps.core.api import IdFilter
-from apps.triage.models import Scan
+from apps.triage.models import LABELS, Scan
+from apps.triage.services import review
 from apps.triage.services.recordings import spectra_of
 
 
@@ -33,6 +34,10 @@ class ScanDetailSerializer(ScanSerializer, SpectrumSerializer):
     pass
 
 
+class RelabellingSerializer(serializers.Serializer):
+    label = serializers.ChoiceField(LABELS)
+
+
 class ScanFilter(FilterSet):
     upload = IdFilter()
     casualty = IdFilter()
@@ -40,7 +45,7 @@ class ScanFilter(FilterSet):
 
     class Meta:
         model = Scan
-        fields = ("label", "file")
+        fields = ("label", "file", "relabelled")
 
 
 class ScanViewSet(mixins.ListModelMixin, ScopedViewSet):
@@ -56,3 +61,9 @@ class ScanViewSet(mixins.ListModelMixin, ScopedViewSet):
         scan = self.get_object()
         [spectrum] = spectra_of([scan])
         return Response({**ScanSerializer(scan).data, **SpectrumSerializer(spectrum).data})
+
+    @extend_schema(request=RelabellingSerializer)
+    def partial_update(self, request: Request, pk: int) -> Response:
+        """Gives the scan a clinician's label, and updates its owner's result."""
+        scan = review.relabel(self.user, self.get_object(), **self.validated(RelabellingSerializer))
+        return Response(self.get_serializer(scan).data)

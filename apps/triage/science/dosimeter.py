@@ -24,6 +24,8 @@ _PHYSICAL_LABEL, _CLIPPED, _UNVERIFIED, _PREACTIVATIONS = 2, 3, 4, 5
 _NO_LABEL = len(LABELS)
 _LABEL_OF = np.array([*LABELS, None], dtype=object)
 _REASON_OF = np.array(["", "no tooth in place", "the sweep is disturbed", "the field axis is unusable"], dtype=object)
+MATTERS_OF_JUDGEMENT = frozenset(_REASON_OF[:_NO_LABEL])
+"""The reasons that a person may overrule. Any other names a scan that holds no usable signal."""
 _LARGEST_FEATURE = 1e6
 SUSPECT_SIGNAL_GY = 1.0
 FEWEST_SEATED_SHARE = 0.25

@@ -1,8 +1,10 @@
 """What a team does in an incident."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from apps.accounts import audit
@@ -11,15 +13,20 @@ from apps.accounts.scoping import owning_team
 from apps.core.errors import Conflict, InputError
 from apps.jobs.models import Job
 from apps.jobs.services import enqueue
-from apps.triage.models import Casualty, Incident, Instrument, ScanUpload
-from apps.triage.services import results
+from apps.triage.models import Casualty, Circumstance, Incident, Instrument, ScanUpload
+from apps.triage.science.vocabulary import Decision
+from apps.triage.services import acts, results
+from apps.triage.services.findings import HIDES_A_DOSE
 from apps.triage.services.measuring import hold_inputs_still
 from apps.uploads import services as uploads
 
+BULK_BYTES = 4 * 2**20
+"""A larger upload has a queue of its own, so that one person's scans never wait behind it."""
 OPENERS = tuple(Role)
 LEADERS = (Role.ADMINISTRATOR, Role.PHYSICIST, Role.CLINICIAN)
 UPLOADERS = (Role.OPERATOR, Role.PHYSICIST)
-REGISTRARS = (Role.OPERATOR, Role.PHYSICIST, Role.CLINICIAN)
+REGISTRARS = acts.REGISTRARS
+VOMITING = "minutes_to_vomiting"
 
 
 @transaction.atomic
@@ -79,7 +86,8 @@ def upload_scans(
     )
     uploads.store(upload, files, paths)
     title, page = f"Read scans for {incident}", incident.get_absolute_url()
-    upload.job = enqueue(user, upload.team_id, "triage.ingest", title=title, page=page, upload_id=upload.pk)
+    kind = "triage.ingest_bulk" if sum(file.size for file in files) > BULK_BYTES else "triage.ingest"
+    upload.job = enqueue(user, upload.team_id, kind, title=title, page=page, upload_id=upload.pk)
     upload.save(update_fields=["job"])
     return upload
 
@@ -99,19 +107,36 @@ def register_casualty(user: User, incident: Incident, tag: str, **details: Any) 
 
 
 @transaction.atomic
-def change_casualty(user: User, casualty: Casualty, **changes: Any) -> Casualty:
-    incident = casualty.incident
-    user.require(REGISTRARS, *incident.team_ids())
-    hold_inputs_still()
-    [casualty] = results.lock(incident.pk, pk=casualty.pk)
+def change_casualty(user: User, casualty: Casualty, seen: datetime | None = None, **changes: Any) -> Casualty:
+    casualty = acts.begin(user, REGISTRARS, casualty, seen)
     changes = {name: value for name, value in changes.items() if getattr(casualty, name) != value}
     if "patient" in changes and casualty.patient and casualty.patient.team_id not in user.team_ids():
         raise Conflict("Another team has linked this casualty to one of its patients.")
-    if changes:
-        for name, value in changes.items():
-            setattr(casualty, name, value)
-        casualty.volume_by_hand |= "tooth_volume_mm3" in changes
-        casualty.save()
-        results.reassess([casualty], f"Details changed by {user}"[:100])
-        audit.record(user, "changed", casualty, incident.team_id, fields=sorted(changes))
+    if not changes:
+        return casualty
+    before = _history_of(casualty)
+    for name, value in changes.items():
+        setattr(casualty, name, value)
+    after = _history_of(casualty)
+    if before.keys() - after.keys() and not user.holds(acts.CLINICIANS, *casualty.incident.team_ids()):
+        raise PermissionDenied("Only a clinician may remove a circumstance or the time to vomiting.")
+    lines = [f"Recorded: {fact}." for key, fact in after.items() if fact != before.get(key)]
+    lines += [f"Removed: {fact}." for key, fact in before.items() if key not in after]
+    if others := sorted(changes.keys() - {"circumstances", VOMITING}):
+        lines.append(f"Changed: {', '.join(others).replace('_mm3', '').replace('_', ' ')}.")
+    if casualty.override == Decision.BELOW and (after.keys() - before.keys()) & {VOMITING, *HIDES_A_DOSE}:
+        casualty.override = casualty.override_reason = ""
+        lines.append("The clearance by override lapsed, as it was given without this.")
+    casualty.volume_by_hand |= "tooth_volume_mm3" in changes
+    casualty.save()
+    results.reassess([casualty], f"Details changed by {user}")
+    acts.record(user, casualty, "changed", " ".join(lines), fields=sorted(changes))
     return casualty
+
+
+def _history_of(casualty: Casualty) -> dict[str, str]:
+    """What is on record that the tooth cannot show, in words."""
+    facts = {value: str(Circumstance(value).label).lower() for value in casualty.circumstances}
+    if casualty.minutes_to_vomiting is not None:
+        facts[VOMITING] = f"vomited after {casualty.minutes_to_vomiting} minutes"
+    return facts

@@ -1,4 +1,4 @@
-
+from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -6,13 +6,16 @@ from django.views.decorators.http import require_safe
 from apps.accounts.scoping import user_of, visible, visible_or_404
 from apps.core.paging import page_of
 from apps.patients.models import Patient
-from apps.triage.models import Casualty
-from apps.triage.services.incidents import REGISTRARS
+from apps.triage.models import LABELS, Casualty, Circumstance
+from apps.triage.services.acts import CLINICIANS, REGISTRARS
+from apps.triage.services.queues import advice_for
 from apps.triage.services.recordings import spectra_of
+from apps.triage.services.review import OVERRIDES
 from apps.triage.views import plots
 from apps.triage.views.averages import averages_of
 
 MOST_PATIENTS_OFFERED = 30
+MOST_RECORDS_SHOWN = 100
 
 
 @require_safe
@@ -21,6 +24,7 @@ def casualty(request: HttpRequest, pk: int) -> HttpResponse:
     scans = casualty.scans.prefetch_related("upload").order_by("measured_at", "pk")
     page = page_of(request, scans, 100)
     shown = next((scan for scan in page if str(scan.pk) == request.GET.get("scan")), page[0] if page else None)
+    user, teams = user_of(request), casualty.incident.team_ids()
     context = {
         "casualty": casualty,
         "incident": casualty.incident,
@@ -30,12 +34,24 @@ def casualty(request: HttpRequest, pk: int) -> HttpResponse:
         "shown": shown,
         "shown_plot": shown and plots.recorded(spectra_of([shown])[0]),
         "averages": averages_of(casualty),
-        "history": casualty.results.order_by("-pk")[:100],
-        "may_change": user_of(request).holds(REGISTRARS, *casualty.incident.team_ids()),
-        "team_ids": user_of(request).team_ids(),
+        "history": casualty.results.order_by("-pk")[:MOST_RECORDS_SHOWN],
+        "events": casualty.events.select_related("user").order_by("-pk")[:MOST_RECORDS_SHOWN],
+        "advice": advice_for(casualty).text,
+        "labels": LABELS,
+        "overrides": OVERRIDES.items(),
+        "circumstances": Circumstance.choices,
+        "uploads": _uploads(casualty),
+        "may_decide": user.holds(CLINICIANS, *teams),
+        "may_change": user.holds(REGISTRARS, *teams),
+        "team_ids": user.team_ids(),
         "found_patients": _found_patients(request),
     }
     return render(request, "triage/casualty.html", context)
+
+
+def _uploads(casualty: Casualty) -> list[tuple[int, str]]:
+    rows = casualty.scans.values_list("upload").annotate(Count("pk"), Min("file")).order_by("-upload")
+    return [(pk, f"Upload {pk}: {count} from {first}") for pk, count, first in rows]
 
 
 def _found_patients(request: HttpRequest) -> list[Patient]:
