@@ -37,7 +37,7 @@ def casualty_cells(user: User, incident: Incident) -> Iterator[Sequence[Any]]:
 
     @cache
     def provenance(*ids: int) -> tuple[str, str]:
-        used = Calibration.objects.filter(pk__in=ids).defer("metrics").order_by("pk")
+        used = Calibration.objects.filter(pk__in=ids).defer("metrics", "proposed_labels").order_by("pk")
         return "; ".join(map(str, used)), "; ".join(sorted({calibration.method for calibration in used}))
 
     teams = user.team_ids()
