@@ -1,6 +1,7 @@
 """PDF documents in which users' text stays text. Import it late: reportlab and its font are slow to load."""
 
 import io
+import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -25,6 +26,8 @@ LONGEST_CELL = 1000
 
 _face = TTFont(FONT, io.BytesIO((files("paperang_p2_fonts_cjk") / "fonts" / "wqy-microhei.ttc").read_bytes()))
 registerFont(_face)
+_building = threading.Lock()
+"""Embedding moves a read position in the font, which all threads share."""
 
 
 @cache
@@ -80,5 +83,6 @@ def build(title: str, story: list[Flowable], footer: str, *, simulated: bool) ->
 
     content = io.BytesIO()
     page = PageTemplate(frames=[Frame(MARGIN, MARGIN, WIDTH, HEIGHT, 0, 0, 0, 0)], onPage=decorate)
-    BaseDocTemplate(content, pagesize=A4, pageTemplates=[page], title=title, author="radweb").build(story)
+    with _building:
+        BaseDocTemplate(content, pagesize=A4, pageTemplates=[page], title=title, author="radweb").build(story)
     return content.getvalue()

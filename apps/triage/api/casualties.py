@@ -13,11 +13,10 @@ from apps.core.api import FiniteFloatField, IdFilter, MomentFilter
 from apps.patients.models import Patient
 from apps.triage.models import FINDING_FIELDS, Casualty, Circumstance, Event, Incident, Result
 from apps.triage.models.casualties import LONGEST_TAG
+from apps.triage.science.roster import MOST_MINUTES_TO_VOMITING
 from apps.triage.services import incidents
 from apps.triage.services.queues import advice_for
-
-RECEPTION_DETAILS = ("name", "contact", "whereabouts", "symptoms", "destination")
-MOST_MINUTES_TO_VOMITING = 7 * 24 * 60
+from apps.triage.services.rosters import RECEPTION_DETAILS
 
 
 class FindingSerializer(serializers.ModelSerializer):

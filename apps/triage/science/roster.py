@@ -10,7 +10,7 @@ from apps.core.tables import Table, column_key, read_records
 from apps.triage.science.manifest import TAG_SYNONYMS, UNKNOWN
 
 VOMITING = "minutes_to_vomiting"
-MOST_MINUTES = 7 * 24 * 60
+MOST_MINUTES_TO_VOMITING = 7 * 24 * 60
 COLUMNS = {
     "casualty": (*TAG_SYNONYMS, "编号"),
     "name": ("full name", "姓名"),
@@ -61,8 +61,8 @@ def _details(table: Table, row: int, columns: Mapping[str, int], longest: Mappin
             raise InputError(f"Line {line}, {name}: it is over {longest[name]:,} characters long.")
     if details.pop(VOMITING, "no").lower() != "no":
         minutes = table.number(row, columns[VOMITING])
-        if not 0 <= minutes <= MOST_MINUTES:
-            raise InputError(f"Line {line}, {VOMITING}: {minutes:g} is not between 0 and {MOST_MINUTES:,}.")
+        if not 0 <= minutes <= MOST_MINUTES_TO_VOMITING:
+            raise InputError(f"Line {line}, {VOMITING}: {minutes:g} is negative or over a week.")
         details[VOMITING] = round(minutes)
     return details
 

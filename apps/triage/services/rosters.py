@@ -25,8 +25,8 @@ from apps.uploads import contents
 from apps.uploads import services as uploads
 from apps.uploads.models import Upload
 
-TEXTS = ("name", "contact", "whereabouts", "symptoms", "destination")
-LONGEST = {name: cast(CharField, Casualty._meta.get_field(name)).max_length or 0 for name in TEXTS}
+RECEPTION_DETAILS = ("name", "contact", "whereabouts", "symptoms", "destination")
+LONGEST = {name: cast(CharField, Casualty._meta.get_field(name)).max_length or 0 for name in RECEPTION_DETAILS}
 PEOPLE_PER_BATCH = 1000
 BULK_BYTES = 2**16
 """A longer roster goes to the bulk queue, so that no station waits behind it."""
@@ -94,6 +94,6 @@ def _register(incident_id: int, roster: Roster, batch: Mapping[str, str], cause:
             updated.append(casualty)
         else:
             unchanged += 1
-    update_from(updated, [*TEXTS, VOMITING, "updated_at"])
+    update_from(updated, [*RECEPTION_DETAILS, VOMITING, "updated_at"])
     results.reassess([*Casualty.objects.bulk_create(new), *updated], cause)
     return Counter(registered=len(new), updated=len(updated), unchanged=unchanged)
