@@ -32,7 +32,8 @@ def main():
     outside = Path(os.environ.get("RADWEB_TEST_DATA", "../shared/data")) / "epr" / "second-instrument"
     if outside.is_dir():
         compare(rows, "Second instrument", *outside_instrument(outside))
-    print_table(rows)
+    with np.errstate(invalid="ignore"):  # Nobody in the half-seated row is under 1 Gy.
+        print_table(rows)
 
 
 if __name__ == "__main__":
