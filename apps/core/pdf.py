@@ -63,7 +63,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], shares: Sequence
 def _grid(cells: list[list[Flowable]], shares: Sequence[float], **options: Any) -> Flowable:
     rules = [("VALIGN", "TOP"), ("LINEBELOW", 0.4, HexColor(RULE)), ("LEFTPADDING", 0), ("TOPPADDING", 2)]
     style = [(name, (0, 0), (-1, -1), *values) for name, *values in rules]
-    return Table(cells, [share * WIDTH for share in shares], style=style, splitInRow=1, **options)
+    return Table(cells, [share * WIDTH for share in shares], style=style, splitInRow=1, hAlign="LEFT", **options)
 
 
 def one_page(story: list[Flowable]) -> list[Flowable]:

@@ -26,6 +26,7 @@ def test_a_registered_person_is_measured_and_their_tag_is_used_once(page, screen
 
     page.goto(f"{board}reception/")
     page.get_by_label("Tag", exact=True).fill("S1")
+    page.get_by_label("Tag", exact=True).press("Enter")
     page.get_by_label("Minutes from exposure").fill("45")
     page.get_by_role("button", name="Register").click()
     expect(page.get_by_role("heading", name="1 waiting")).to_be_visible()

@@ -55,7 +55,7 @@ def casualty_pdf(casualty: Casualty) -> bytes:
         ("Threshold", f"{casualty.threshold_gy or incident.threshold_gy:g} Gy"),
         ("Severity", casualty.severity),
         ("Computed decision", casualty.override and casualty.get_computed_decision_display()),
-        *(("Reason", reason) for reason in casualty.reasons),
+        *(("Reason", pdf.printable(reason, LONGEST_REASONS)) for reason in casualty.reasons),
         ("Good scans", f"{casualty.scans_valid} of {casualty.scans_total}"),
         ("Tooth volume", f"{volume:g} mm³" if volume else "Not known"),
         ("Review", f"{_review(casualty)} {moment(casualty.signed_at) if reviewer_of(casualty) else ''}"),
