@@ -1,4 +1,5 @@
 import re
+import time
 
 from playwright.sync_api import expect
 
@@ -13,7 +14,13 @@ def test_corrections_by_key_and_click_outlast_a_page_and_train_the_next_version(
     page.get_by_role("button", name="Add instrument").click()
     choose_archive(page, without("labels.csv", calibration_archive(INSTRUMENTS[0], seed=1, teeth=8, scans=12)))
     page.get_by_role("button", name="Calibrate").click()
-    page.get_by_role("link", name="Review the labels").click(timeout=120_000)
+    page.wait_for_url("**/calibrations/*/")
+    # The proposals are there long before the training ends.
+    review, deadline = page.get_by_role("link", name="Review the labels"), time.monotonic() + 120
+    while not review.is_visible() and time.monotonic() < deadline:
+        page.wait_for_timeout(500)
+        page.reload()
+    review.click()
 
     first = page.locator(".sketch").first
     expect(first).to_be_focused()

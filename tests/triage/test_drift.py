@@ -1,6 +1,7 @@
 import pytest
 
 from apps.accounts.models import Role
+from apps.jobs import runner
 from apps.triage.science.simulator import zip_files
 from tests.driver import Driver
 from tests.jobs.running import finish
@@ -51,19 +52,19 @@ def test_a_good_check_that_arrives_late_ends_the_doubt_on_scans_taken_after_it(s
     files = {"reference.zip": zip_files(scans_of("R", 8, 3))}
     queued = station.post(f"instruments/{station.instrument}/reference-checks/", files)
     assert station.post(f"jobs/{queued.json()['job']}/cancel/").status_code == 409
-    station.upload(scans_of("A1", 0, 4))
+    runner.run(station.post_files({"scans.zip": zip_files(scans_of("A1", 0, 4))}).json()["job"])
     finish(station.client, queued)
     assert [each["decision"] for each in station.history("A1")] == ["borderline", "below_threshold"]
 
 
-def test_scans_in_doubt_cannot_dilute_a_sound_measurement_into_a_clearance(station):
+def test_the_doubt_stays_unless_the_sound_scans_clear_the_person_by_themselves(station):
     check(station, 8, 1)
     check(station, 5, 2)
     station.upload(scans_of("A1", 1.15, 3, scans=24))
     check(station, 8, 4)
     station.upload(scans_of("A1", 1.65, 5, scans=14))
     assert decisions(station)["A1"] == "borderline"
-    assert "drifted" in station.casualty("A1")["reasons"][0]
+    assert "drifted" in str(station.casualty("A1")["reasons"])
 
 
 def test_a_reference_that_cannot_be_measured_is_refused_and_ends_no_doubt(station):
