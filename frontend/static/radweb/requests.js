@@ -16,7 +16,7 @@ export function send(method, url, body, onProgress) {
       else reject({ detail: `The server answered ${status}. Try again.`, ...response, passing: status >= 500 });
     };
     if (body instanceof FormData) return request.send(body);
-    const isPiece = body instanceof ArrayBuffer;
+    const isPiece = body instanceof Blob;
     // A dead link often gives no error, only silence.
     if (isPiece) request.timeout = STALL_MS;
     request.setRequestHeader("Content-Type", isPiece ? "application/octet-stream" : "application/json");

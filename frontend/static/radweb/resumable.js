@@ -68,8 +68,10 @@ export async function sendResumably(chosen, submit, show) {
       stored = finished + offset;
       const started = performance.now();
       part = await persist(async () => {
-        const piece = await bytesOf(file.slice(offset, offset + pieceBytes));
-        return send("PUT", `${PARTS}${id}/?offset=${offset}`, piece, (share) => showSent(stored + share * piece.byteLength));
+        const piece = file.slice(offset, offset + pieceBytes);
+        // A file that can no longer be read would otherwise look like a dead link.
+        await bytesOf(piece.slice(0, 1));
+        return send("PUT", `${PARTS}${id}/?offset=${offset}`, piece, (share) => showSent(stored + share * piece.size));
       }, onFailure);
       if (performance.now() - started < QUICK_PIECE_MS) pieceBytes = Math.min(2 * pieceBytes, LARGEST_PIECE);
     }
