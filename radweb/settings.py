@@ -145,6 +145,7 @@ SPECTACULAR_SETTINGS = {
         "JobState": "apps.jobs.models.JobState",
         "ModelState": "apps.learning.models.ModelState",
         "Decision": "apps.triage.models.DECISIONS",
+        "Label": "apps.triage.models.LABELS",
         "ForecastMethod": "apps.respiration.models.METHODS",
         "PseudoCtMethod": "apps.imaging.models.METHODS",
         "TriageMethod": "apps.triage.models.METHODS",

@@ -39,6 +39,9 @@ class PartFile:
         self.position += len(content)
         return content
 
+    def seek(self, position: int) -> None:
+        self.position = position
+
 
 def _unused_blob_id(part: Part) -> int:
     if part.blob_id is None:

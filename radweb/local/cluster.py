@@ -23,7 +23,8 @@ ACCESS_SETTINGS = {"listen_addresses": "", "unix_socket_directories": ".", "unix
 INITIAL_SETTINGS = {
     "shared_buffers": "256MB",
     "work_mem": "16MB",
-    "wal_buffers": "16MB",
+    "wal_buffers": "64MB",
+    "wal_init_zero": "off",
     "max_wal_size": "2GB",
     "checkpoint_timeout": "15min",
     "default_toast_compression": "lz4",

@@ -142,3 +142,31 @@ def test_the_job_that_applies_a_threshold_cannot_be_cancelled(uncalibrated):
 
 def test_updated_since_takes_a_zone_that_was_not_escaped(member):
     assert member.get("/api/v1/casualties/?updated_since=2027-01-02T10:00:00.5+00:00").status_code == 200
+
+
+def test_one_scan_does_not_make_up_for_an_unreadable_visit_and_a_repeat_undoes_nothing(station):
+    unreadable = {"A1/A1_1.csv": b"\0cut"}
+    for files in (scans_of("A1", 0), unreadable, scans_of("A1", 0, 1, scans=1)):
+        station.upload(files)
+    assert station.casualty("A1")["decision"] == "borderline"
+    for files in (scans_of("A1", 0, 2), unreadable):
+        station.upload(files)
+    assert station.casualty("A1")["decision"] == "below_threshold"
+
+
+def test_scans_sent_again_for_another_instrument_withhold_a_clearance(station):
+    station.upload(scans_of("A1", 0))
+    station.upload(scans_of("A1", 0), instrument=station.create("instruments", name="Uncalibrated"))
+    assert decisions(station, "A1") == ["below_threshold", "borderline"]
+
+
+def test_a_clearance_by_override_lapses_at_a_new_doubt_of_the_same_dose(station):
+    station.upload(scans_of("A1", 1.8))
+    assert (
+        station.post(
+            f"casualties/{station.casualty('A1')['id']}/override/", decision="below_threshold", reason="Seen"
+        ).status_code
+        == 200
+    )
+    station.upload(scans_of("A1", 1.8), casualty="B2")
+    assert decisions(station, "A1")[-2:] == ["below_threshold", "borderline"]

@@ -103,7 +103,7 @@ def test_an_unknown_unit_is_asked_for_and_an_unknown_frequency_gets_no_dose(stat
         330,
         3,
     )
-    assert "frequency" in station.casualty("A1")["reasons"][0]
+    assert "frequency" in str(station.casualty("A1")["reasons"])
 
     station.upload({"A1_1.csv": TEXT_SCAN}, field_unit="mT", frequency_ghz=9.5)
     [scan] = station.get("scans/", incident=station.incident)["results"]

@@ -4,7 +4,7 @@ from typing import Self
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
-from django.db.models import Case, F, Q, When
+from django.db.models import Case, ExpressionWrapper, F, Q, When
 from django.db.models.functions import Upper
 from django.urls import reverse
 
@@ -100,7 +100,16 @@ class Finding(models.Model):
 FINDING_FIELDS = [field.name for field in Finding._meta.fields]
 CHANGING_FIELDS = [
     *FINDING_FIELDS,
-    *("tooth_volume_mm3", "manifest_volumes", "cautions", "override", "override_reason", "review", "recalled_at"),
+    *(
+        "tooth_volume_mm3",
+        "manifest_volumes",
+        "cautions",
+        "unreadable_in",
+        "override",
+        "override_reason",
+        "review",
+        "recalled_at",
+    ),
 ]
 
 
@@ -121,6 +130,7 @@ class Casualty(Finding):
     )
     volume_by_hand = models.BooleanField(default=False, help_text="No manifest overwrites it.")
     cautions = models.JSONField(default=dict, help_text="By `Caution`, what the uploads say against a clearance.")
+    unreadable_in = models.BigIntegerField(default=0, help_text="The upload that last raised `Caution.UNREADABLE`.")
     notes = models.TextField(blank=True, max_length=10_000)
 
     name = models.CharField(max_length=200, blank=True)
@@ -158,6 +168,14 @@ class Casualty(Finding):
             models.Index(fields=["incident", "updated_at"], name="latest_change"),
             models.Index(fields=["incident", "recalled_at"], condition=Q(recalled_at__isnull=False), name="recalled"),
             models.Index(fields=["incident"], condition=Q(review=Review.RETURNED.value), name="returned"),
+            models.Index(
+                "incident",
+                "minutes_to_vomiting",
+                ExpressionWrapper(Q(symptoms=""), models.BooleanField()),
+                "id",
+                condition=Q(scans_total=0),
+                name="waiting",
+            ),
             GinIndex(
                 OpClass(Upper("tag"), "gin_trgm_ops"),
                 OpClass(Upper("name"), "gin_trgm_ops"),

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.core.bulk import copy_into, fetch_binary
+from apps.jobs.models import JobState
 from apps.triage.models import Casualty, Caution, Misfiling, Scan, ScanUpload
 from apps.triage.science.manifest import Person
+from apps.triage.science.pooling import MIN_SCANS
 from apps.triage.science.spectrum import Spectrum
 from apps.triage.science.vocabulary import Label
 from apps.triage.services import results
@@ -20,6 +23,8 @@ from apps.triage.services.measuring import Schedule, hold_inputs_still
 from apps.triage.services.recordings import Recording
 from apps.uploads.services import reject
 
+UNREADABLE = "scans that were sent could not be read: measure again"
+TWO_INSTRUMENTS = "the same scans were sent for two instruments: measure again"
 SCAN_COLUMNS = [*(name.removesuffix("_id") for name in Measured._fields), "file", "trace", "source"]
 
 
@@ -31,23 +36,29 @@ class Sweep(NamedTuple):
 
 
 @transaction.atomic
-def file_batch(upload: ScanUpload, sweeps: list[Sweep], damaged: set[str], listed: dict[str, Person]) -> Counter[str]:
-    """`damaged` are the tags none of whose scans could be read, and `listed` the manifest's rows."""
+def file_batch(
+    upload: ScanUpload, sweeps: list[Sweep], damaged: dict[str, bool], listed: dict[str, Person]
+) -> Counter[str]:
+    """`damaged` has the tags with no readable file, and whether those were surely scans. `listed` is the manifest."""
     hold_inputs_still()
     moments = _moments(sweeps, upload.created_at)
     schedule = Schedule(upload.instrument_id, upload.incident.simulated)
     measurements = schedule.measure([sweep.spectrum for sweep in sweeps], moments)
     digests = [_digest(upload.incident_id, sweep.spectrum) for sweep in sweeps]
 
-    tags = {sweep.tag for sweep in sweeps} | damaged | listed.keys()
+    tags = {sweep.tag for sweep in sweeps} | damaged.keys() | listed.keys()
     casualties = {each.tag: each for each in results.lock(upload.incident_id, tag__in=tags)}
     misfiled = set(Misfiling.objects.filter(incident=upload.incident_id, tag__in=tags).values_list("tag", "digest"))
     wanted = {sweep.tag for sweep, digest in zip(sweeps, digests, strict=True) if (sweep.tag, digest) not in misfiled}
     given_up = {tag for tag, _ in misfiled} - wanted - casualties.keys()
+    # Someone whose scans all failed must show on the board, while a folder of stray documents is nobody.
+    given_up |= {tag for tag, surely in damaged.items() if not surely} - listed.keys() - casualties.keys()
     known_before = results.stored_scans(casualties.values())
     casualties |= _register(upload.incident_id, tags - given_up - casualties.keys())
     known = {each.pk: {scan.digest: scan for scan in known_before.get(each.pk, ())} for each in casualties.values()}
-    same_choices = _sent_alike(upload, {scan.upload_id for scans in known.values() for scan in scans.values()})
+    earlier_uploads = ScanUpload.objects.in_bulk({scan.upload_id for scans in known_before.values() for scan in scans})
+    is_repeat = _is_repeat(upload)
+    doubted = {} if is_repeat else dict.fromkeys(damaged.keys() - given_up, UNREADABLE)
     rows, owners, tally = [], {}, Counter(people=len(casualties))
     for sweep, moment, digest, measurement in zip(sweeps, moments, digests, measurements, strict=True):
         if misfiled and (sweep.tag, digest) in misfiled:
@@ -56,21 +67,25 @@ def file_batch(upload: ScanUpload, sweeps: list[Sweep], damaged: set[str], liste
         casualty = casualties[sweep.tag]
         scan = Measured(casualty.pk, upload.pk, moment, digest, *measurement)
         if earlier := known[casualty.pk].get(digest):
-            if earlier.upload_id in same_choices or not _corrects(scan, earlier):
+            first = earlier_uploads.get(earlier.upload_id, upload)
+            is_correction = not is_repeat and first.pk < upload.pk and _choices(first) != _choices(upload)
+            if not (is_correction and _is_better(scan, earlier)):
+                if is_correction and first.instrument_id != upload.instrument_id:
+                    doubted[sweep.tag] = TWO_INSTRUMENTS
                 tally["repeated"] += 1
                 continue
             Scan.objects.filter(casualty=casualty, digest=digest).delete()
         known[casualty.pk][digest] = scan
         rows.append((*scan, sweep.recording.main.path, sweep.trace, sweep.recording.source()))
-        if casualty.cautions and scan.label in (Label.VALID, ""):
-            casualty.cautions.pop(Caution.UNREADABLE, None)
-        if scan.label != Label.DISTURBED:
-            owners[digest, casualty.pk] = sweep
+        owners[digest, casualty.pk] = sweep
         tally["undosed"] += not scan.label
     copy_into(Scan, SCAN_COLUMNS, rows)
 
-    for tag in damaged - given_up:
-        casualties[tag].cautions[Caution.UNREADABLE] = "scans that were sent could not be read: measure again"
+    for tag, casualty in casualties.items():
+        if tag in doubted:
+            casualty.cautions[Caution.UNREADABLE], casualty.unreadable_in = doubted[tag], upload.pk
+        elif Caution.UNREADABLE in casualty.cautions and _measured_again(casualty, known[casualty.pk].values()):
+            del casualty.cautions[Caution.UNREADABLE]
     problems = [_take_volume(casualties[tag], row) for tag, row in listed.items() if tag not in given_up]
     reject(upload, filter(None, problems))
     earlier_twins = _mark_twins(owners, {casualty.pk: casualty for casualty in casualties.values()})
@@ -96,16 +111,27 @@ def _register(incident_id: int, tags: set[str]) -> dict[str, Casualty]:
     return {each.tag: each for each in new}
 
 
-def _sent_alike(upload: ScanUpload, upload_ids: set[int]) -> set[int]:
-    choices = {name: getattr(upload, name) for name in ("instrument_id", "field_unit", "frequency_ghz")}
-    return set(ScanUpload.objects.filter(pk__in=upload_ids, **choices).values_list("pk", flat=True))
+def _choices(upload: ScanUpload) -> dict[str, object]:
+    return {name: getattr(upload, name) for name in ("instrument_id", "field_unit", "frequency_ghz")}
 
 
-def _corrects(scan: Measured, earlier: Measured) -> bool:
-    """Whether a scan that was sent again with another instrument, unit or frequency replaces the stored one."""
-    if scan.upload_id <= earlier.upload_id:
-        return False
+def _is_repeat(upload: ScanUpload) -> bool:
+    """Whether these very files were sent in this very way before. Then they must undo nothing that followed."""
+    alike = ScanUpload.objects.filter(
+        incident=upload.incident_id, casualty_tag=upload.casualty_tag, pk__lt=upload.pk, **_choices(upload)
+    ).exclude(job__state__in=[JobState.FAILED, JobState.CANCELLED])
+    return all(alike.filter(archives__blob=archive.blob_id).exists() for archive in upload.archives.all())
+
+
+def _is_better(scan: Measured, earlier: Measured) -> bool:
     return not earlier.label or (scan.label == Label.VALID and scan.features != earlier.features)
+
+
+def _measured_again(casualty: Casualty, scans: Iterable[Measured]) -> bool:
+    """Scans that still await their dose count too, since they withhold a clearance by themselves."""
+    return (
+        sum(scan.upload_id > casualty.unreadable_in and scan.label in (Label.VALID, "") for scan in scans) >= MIN_SCANS
+    )
 
 
 def _take_volume(casualty: Casualty, row: Person) -> tuple[str, str] | None:

@@ -14,23 +14,23 @@ WAITS = "It is kept, and will be read if the other file follows."
 
 
 def join_halves(upload: ScanUpload, delivery: Delivery) -> None:
-    """Matches on owner, instrument and file name. Call in the transaction that plans the upload."""
+    """Matches on owner, instrument and path. Call in the transaction that plans the upload."""
     if not delivery.halves:
         return
     Lock.INCIDENT.hold_in_transaction(upload.incident_id)
     alike = Half.objects.filter(upload__incident=upload.incident_id, upload__instrument=upload.instrument_id)
     waiting: dict[str, dict[str, Half]] = defaultdict(dict)
     for half in alike.filter(tag__in=delivery.halves).order_by("pk"):
-        waiting[half.tag][_name(half.file)] = half
+        waiting[half.tag][_name(half.file, half.tag)] = half
 
     joined: set[str] = set()
     used: list[Half] = []
     kept: list[Half] = []
     for tag, new in delivery.halves.items():
-        superseded = [waiting[tag].pop(_name(file.path)) for file in new if _name(file.path) in waiting[tag]]
+        superseded = [waiting[tag].pop(_name(file.path, tag)) for file in new if _name(file.path, tag) in waiting[tag]]
         earlier = list(waiting[tag].values())
         files: list[StoredFile] = [*new, *(locate(half.source)[""]._replace(path=half.file) for half in earlier)]
-        grouped = group_files([_name(file.path) for file in files])
+        grouped = group_files([_name(file.path, tag) for file in files])
         for main, companions in grouped.recordings:
             indices = [main, *companions.values()]
             if max(indices) >= len(new) > min(indices):
@@ -60,5 +60,6 @@ def join_halves(upload: ScanUpload, delivery: Delivery) -> None:
     ]
 
 
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
+def _name(path: str, tag: str) -> str:
+    """The path below its owner's folder, which one upload may have kept and another lost as its root."""
+    return f"/{path}".rpartition(f"/{tag}/")[2].lstrip("/")

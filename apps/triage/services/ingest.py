@@ -52,7 +52,9 @@ def take_batch(upload: ScanUpload, *, wait: bool = False) -> bool:
     planned = Plan.unpacked(bytes(batch.plan))
     sweeps, faults = _read(upload, planned)
     reject(upload, [(fault.recording.main.path, str(fault.error)) for fault in faults])
-    batch.tally = dict(file_batch(upload, sweeps, _damaged(planned, sweeps, faults), planned.listed), read=len(sweeps))
+    batch.tally = dict(
+        file_batch(upload, sweeps, _damaged(upload, planned, sweeps, faults), planned.listed), read=len(sweeps)
+    )
     for fault in faults:
         if fault.error.needs:
             batch.tally["ambiguity"] = [str(fault.error), fault.error.needs]
@@ -75,11 +77,12 @@ def _read(upload: ScanUpload, planned: Plan) -> tuple[list[Sweep], list[Fault]]:
     return sweeps, faults
 
 
-def _damaged(planned: Plan, sweeps: list[Sweep], faults: list[Fault]) -> set[str]:
-    """Whose scans all failed. They must show on the board, while a folder of stray documents is nobody."""
-    halves_only = {tag for tag, own in planned.recordings.items() if not own}
-    failed = {fault.tag for fault in faults if fault.recording.companions or fault.error.needs}
-    return (halves_only | failed) - {sweep.tag for sweep in sweeps}
+def _damaged(upload: ScanUpload, planned: Plan, sweeps: list[Sweep], faults: list[Fault]) -> dict[str, bool]:
+    surely_scans = {upload.casualty_tag} | {
+        fault.tag for fault in faults if fault.recording.companions or fault.error.needs
+    }
+    unread = planned.recordings.keys() - {sweep.tag for sweep in sweeps}
+    return {tag: tag in surely_scans or not planned.recordings[tag] for tag in unread}
 
 
 def _summary(tally: Counter[str]) -> str:

@@ -75,6 +75,10 @@ def _overridden(casualty: Casualty, finding: dict[str, Any]) -> dict[str, Any]:
     """An override lapses when new evidence, which the clinician has not seen, gives a more urgent decision."""
     computed = finding["computed_decision"]
     is_new = (computed, finding["dose_gy"]) != (casualty.computed_decision, casualty.dose_gy)
+    if casualty.override == Decision.BELOW:
+        is_new |= finding["threshold_gy"] != casualty.threshold_gy or not set(finding["reasons"]) <= set(
+            casualty.reasons
+        )
     if casualty.override and is_new and URGENCY[computed] < URGENCY[casualty.override]:
         casualty.override = casualty.override_reason = ""
     if not casualty.override:

@@ -120,6 +120,9 @@ def _take_review(kept: Casualty, gone: Casualty) -> None:
 
 def _hand_over(scans: QuerySet[Scan], giver: Casualty, owner: Casualty) -> None:
     _note_misfiling(scans, giver, owner.tag)
+    # Of two copies of a scan, the one with a clinician's label stays, or else the one with a dose.
+    owner.scans.filter(relabelled=False, digest__in=scans.filter(relabelled=True).values("digest")).delete()
+    owner.scans.filter(label="", digest__in=scans.values("digest")).delete()
     scans.filter(digest__in=owner.scans.values("digest")).delete()
     scans.update(casualty=owner)
 

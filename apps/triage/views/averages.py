@@ -13,7 +13,9 @@ MOST_SCANS_IN_AVERAGE = 500
 
 def averages_of(casualty: Casualty) -> list[dict[str, Any]]:
     averages = []
-    for calibration in Calibration.objects.filter(pk__in=casualty.calibrations).defer("metrics").order_by("pk"):
+    for calibration in (
+        Calibration.objects.filter(pk__in=casualty.calibrations).defer("metrics", "proposed_labels").order_by("pk")
+    ):
         valid = casualty.scans.filter(calibration=calibration, label=Label.VALID.value).prefetch_related("upload")
         if spectra := spectra_of(list(valid.order_by("-pk")[:MOST_SCANS_IN_AVERAGE])):
             figure = plots.average_with_fit(dosimeter_of(calibration).average_and_fit(spectra))
