@@ -1,7 +1,9 @@
 """PostgreSQL's binary protocol, for the paths on which the ORM's text and its objects cost most of the time."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, cast
 
 import psycopg
@@ -20,9 +22,24 @@ def copy_into(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[
     columns = ", ".join(f'"{field.column}"' for field in fields)
     statement = f"COPY {model._meta.db_table} ({columns}) FROM STDIN (FORMAT BINARY)"
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
-        copy.set_types([str(field.db_type(connection)).partition("(")[0] for field in fields])
+        copy.set_types([re.sub(r"\(.*\)", "", str(field.db_type(connection))) for field in fields])
         for row in rows:
             copy.write_row(row)
+
+
+def reserve_ids(model: type[Model], count: int) -> list[int]:
+    query = "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)"
+    return [pk for (pk,) in fetch_binary(query, [model._meta.db_table, count])] if count else []
+
+
+def insert_whole(rows: Sequence[Model]) -> None:
+    """Like `bulk_create`, for rows that have every value, their ids included."""
+    if rows:
+        fields = [field for field in rows[0]._meta.concrete_fields if not field.generated]
+        values = attrgetter(*(field.attname for field in fields))
+        copy_into(type(rows[0]), [field.name for field in fields], map(values, rows))
+        for row in rows:
+            row._state.adding = False
 
 
 def update_from(rows: Sequence[Model], names: Sequence[str]) -> None:

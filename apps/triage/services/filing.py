@@ -54,7 +54,9 @@ def file_batch(
     # Someone whose scans all failed must show on the board, while a folder of stray documents is nobody.
     given_up |= {tag for tag, surely in damaged.items() if not surely} - listed.keys() - casualties.keys()
     known_before = results.stored_scans(casualties.values())
-    casualties |= _register(upload.incident_id, tags - given_up - casualties.keys())
+    casualties |= {
+        each.tag: each for each in results.newcomers(upload.incident_id, sorted(tags - given_up - casualties.keys()))
+    }
     known = {each.pk: {scan.digest: scan for scan in known_before.get(each.pk, ())} for each in casualties.values()}
     earlier_uploads = ScanUpload.objects.in_bulk({scan.upload_id for scans in known_before.values() for scan in scans})
     is_repeat = _is_repeat(upload)
@@ -104,11 +106,6 @@ def _digest(incident_id: int, spectrum: Spectrum) -> bytes:
     digest = hashlib.sha256(incident_id.to_bytes(8))
     digest.update(np.ascontiguousarray(spectrum.intensity, "<f4").data)
     return digest.digest()[:16]
-
-
-def _register(incident_id: int, tags: set[str]) -> dict[str, Casualty]:
-    new = Casualty.objects.bulk_create(Casualty(incident_id=incident_id, tag=tag) for tag in sorted(tags))
-    return {each.tag: each for each in new}
 
 
 def _choices(upload: ScanUpload) -> dict[str, object]:

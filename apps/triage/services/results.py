@@ -1,6 +1,6 @@
 """Keeps casualties' results up to date: each change is recorded, and reopens what was decided on the old one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from django.dispatch import Signal
 from django.utils import timezone
 
-from apps.core.bulk import copy_into, fetch_binary, update_from
+from apps.core.bulk import copy_into, fetch_binary, insert_whole, reserve_ids, update_from
 from apps.core.locks import Lock
 from apps.triage.models import FINDING_FIELDS, Calibration, Casualty, Incident, ReferenceCheck, Result, Review, Scan
 from apps.triage.models.casualties import CHANGING_FIELDS, URGENCY
@@ -29,6 +29,14 @@ def lock(incident_id: int, **which: Any) -> list[Casualty]:
     for casualty in casualties:
         casualty.as_read = casualty.snapshot()
     return casualties
+
+
+def newcomers(incident_id: int, tags: Collection[str]) -> list[Casualty]:
+    """Casualties that have ids but no rows yet. `reassess` writes each once, with its first result."""
+    ids, now = reserve_ids(Casualty, len(tags)), timezone.now()
+    return [
+        Casualty(pk=pk, incident_id=incident_id, tag=tag, created_at=now) for pk, tag in zip(ids, tags, strict=True)
+    ]
 
 
 def stored_scans(casualties: Iterable[Casualty]) -> dict[int, list[Measured]]:
@@ -65,7 +73,8 @@ def reassess(casualties: Sequence[Casualty], cause: str, scans: Mapping[int, lis
     changed = [casualty for casualty in casualties if casualty.snapshot() != casualty.as_read]
     for casualty in changed:
         casualty.updated_at = now
-    update_from(changed, [*CHANGING_FIELDS, "updated_at"])
+    update_from([casualty for casualty in changed if not casualty._state.adding], [*CHANGING_FIELDS, "updated_at"])
+    insert_whole([casualty for casualty in changed if casualty._state.adding])
     if newly_decided:
         decisions_changed.send(Casualty, incident_id=incident_id, casualties=newly_decided)
     return len(results)

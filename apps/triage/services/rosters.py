@@ -79,11 +79,12 @@ def _register(incident_id: int, roster: Roster, batch: Mapping[str, str], cause:
     """`batch` maps each tag in the incident to its spelling in the roster."""
     hold_inputs_still()
     present = {casualty.tag: casualty for casualty in results.lock(incident_id, tag__in=list(batch))}
-    new, updated, unchanged = [], [], 0
+    new = {each.tag: each for each in results.newcomers(incident_id, [tag for tag in batch if tag not in present])}
+    updated, unchanged = [], 0
     for tag, as_listed in batch.items():
         details, casualty = roster.people[as_listed], present.get(tag)
         if casualty is None:
-            new.append(Casualty(incident_id=incident_id, tag=tag, **details))
+            vars(new[tag]).update(details)
         elif casualty.name and details.get("name", casualty.name).casefold() != casualty.name.casefold():
             roster.problems.append(
                 f"Line {roster.lines[as_listed]}: {tag} is registered under another name. "
@@ -95,5 +96,5 @@ def _register(incident_id: int, roster: Roster, batch: Mapping[str, str], cause:
         else:
             unchanged += 1
     update_from(updated, [*RECEPTION_DETAILS, VOMITING, "updated_at"])
-    results.reassess([*Casualty.objects.bulk_create(new), *updated], cause)
+    results.reassess([*new.values(), *updated], cause)
     return Counter(registered=len(new), updated=len(updated), unchanged=unchanged)
