@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import statistics
 import subprocess
@@ -23,6 +24,7 @@ SCANS_PER_PERSON = 25
 
 def send(api, token, instrument, incident, archive):
     """Seconds from the first byte to the acknowledgement, and to the end of the report."""
+    os.sync()  # Or the upload's commit would also wait for the files that this benchmark has just written.
     start = time.perf_counter()
     command = ["curl", "-sSf", "-H", f"Authorization: Bearer {token}", "-F", f"instrument={instrument}"]
     answer = subprocess.check_output(
@@ -53,6 +55,7 @@ def peer_seconds(command, folder, archive):
         for name, source in (("calibration", folder / "teeth.zip"), ("incident", archive)):
             with zipfile.ZipFile(source) as packed:
                 packed.extractall(folder / name)
+    os.sync()
     return float(subprocess.check_output([*shlex.split(command), folder / "calibration", folder / "incident"]))
 
 
