@@ -49,6 +49,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "apps.accounts.idling.IdleMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "apps.core.middleware.PageMiddleware",
@@ -85,6 +86,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"
+IDLE_MINUTES = int(os.getenv("RADWEB_IDLE_MINUTES") or 60)
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
@@ -117,6 +119,13 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = DATA_UPLOAD_MAX_NUMBER_FILES + 1_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
 UPLOAD_MAX_BYTES = 20 * 2**30
 
+REQUESTS_PER_MINUTE = int(os.getenv("RADWEB_REQUESTS_PER_MINUTE") or 6000)
+# All that a measuring station calls in an emergency.
+UNTHROTTLED_PATHS = tuple(
+    f"/api/v1/{route}/"
+    for route in ("casualties", "incidents", "instruments", "jobs", "me", "parts", "scans", "uploads")
+)
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "apps.accounts.authentication.BearerAuthentication",
@@ -129,6 +138,7 @@ REST_FRAMEWORK = {
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_PAGINATION_CLASS": "apps.core.api_defaults.Pagination",
     "DEFAULT_SCHEMA_CLASS": "apps.core.schema.Schema",
+    "DEFAULT_THROTTLE_CLASSES": ["apps.accounts.throttling.UserThrottle"],
     "EXCEPTION_HANDLER": "apps.core.api.handle_error",
     "UNICODE_JSON": False,  # An error may echo a lone surrogate, which UTF-8 cannot hold.
 }

@@ -10,7 +10,7 @@ from rest_framework.test import APIClient
 from tests.samples import PRIVATE, one_of_everything  # noqa: F401
 
 METHODS = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
-OPEN_TO_STRANGERS = {"/sign-in/", "/sign-out/", "/healthz"}
+OPEN_TO_STRANGERS = {"/sign-in/", "/sign-in/oidc/", "/sign-in/oidc/callback/", "/sign-out/", "/healthz"}
 ID = re.compile(r"([^/]+)/<[^>]+>")
 ABSENT_ID = 2**31 - 1
 

@@ -31,7 +31,7 @@ class MeView(APIView):
 
 
 class TokenViewSet(mixins.ListModelMixin, ScopedViewSet):
-    """Your own tokens. A token acts with all of your roles."""
+    """Your own tokens. A token acts with all of your roles, unless it is read-only."""
 
     queryset = Token.objects.live()
     serializer_class = TokenSerializer
@@ -40,7 +40,7 @@ class TokenViewSet(mixins.ListModelMixin, ScopedViewSet):
     @extend_schema(responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
         token, secret = tokens.create_token(self.user, **self.validated(TokenSerializer))
-        return Response({"id": token.pk, "name": token.name, "token": secret}, 201)
+        return Response({**TokenSerializer(token).data, "token": secret}, 201)
 
     def destroy(self, request: Request, pk: int) -> Response:
         """Revoke a token."""

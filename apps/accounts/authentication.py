@@ -4,13 +4,15 @@ from typing import Any
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from apps.accounts.models import Token, User
 
 # Writing the time on every request would make parallel uploads wait for one row.
 LAST_USED_PRECISION = timedelta(minutes=1)
+READ_ONLY = "This token is read-only."
 
 
 def use_token(secret: str) -> Token | None:
@@ -31,7 +33,9 @@ class BearerAuthentication(BaseAuthentication):
             return None
         token = use_token(secret.strip())
         if token is None:
-            raise AuthenticationFailed("This token is unknown or revoked, or its user is deactivated.")
+            raise AuthenticationFailed("This token is unknown, expired or revoked, or its user is deactivated.")
+        if token.read_only and request.method not in SAFE_METHODS:
+            raise PermissionDenied(READ_ONLY)
         return token.user, token
 
     def authenticate_header(self, request: Request) -> str:

@@ -3,6 +3,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
 from apps.accounts.models import Role
+from apps.accounts.services.tokens import DEFAULT_DAYS, MOST_DAYS
 
 
 class SignInForm(AuthenticationForm):
@@ -13,6 +14,19 @@ class SignInForm(AuthenticationForm):
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="What will use it, such as “Spectrometer laptop”.")
+    days = forms.IntegerField(
+        label="Days until it expires", min_value=1, max_value=MOST_DAYS, initial=DEFAULT_DAYS, required=False
+    )
+    read_only = forms.TypedChoiceField(
+        label="Access",
+        choices=[("", "Read and change"), ("yes", "Read only")],
+        coerce=bool,
+        empty_value=False,
+        required=False,
+    )
+
+    def clean_days(self) -> int:
+        return self.cleaned_data["days"] or DEFAULT_DAYS
 
 
 class NewUserForm(forms.Form):

@@ -6,6 +6,7 @@ from typing import Self, TypeVar
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import PermissionDenied
 from django.db import models
+from django.utils import timezone
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -66,6 +67,24 @@ class User(AbstractUser):
     def is_administrator(self) -> bool:
         return bool(self.team_ids(Role.ADMINISTRATOR))
 
+    @property
+    def uses_single_sign_on(self) -> bool:
+        return hasattr(self, "identity")
+
+
+class Identity(models.Model):
+    """Who an account is at the OpenID Connect provider. Only issuer and subject are stable: names can pass on."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_for_an_identity"),)
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.issuer}"
+
 
 class Membership(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
@@ -84,7 +103,7 @@ class TokenQuerySet(models.QuerySet["Token"]):
         return self.filter(user=user)
 
     def live(self) -> Self:
-        return self.filter(revoked_at=None)
+        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
 
 class Token(models.Model):
@@ -96,6 +115,8 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)  # A token from before expiry existed has none.
+    read_only = models.BooleanField(default=False)
 
     objects = TokenQuerySet.as_manager()
 
@@ -105,6 +126,22 @@ class Token(models.Model):
     @staticmethod
     def digest_of(secret: str) -> str:
         return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Receipt(models.Model):
+    """The answer to a POST that had an `Idempotency-Key`."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    key_digest = models.CharField(max_length=64)
+    fingerprint = models.CharField(max_length=64)
+    sealed_answer = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["user", "key_digest"], name="one_receipt_for_a_key"),)
+
+    def __str__(self) -> str:
+        return f"Receipt {self.pk}"
 
 
 class AuditQuerySet(models.QuerySet["AuditEntry"]):

@@ -10,6 +10,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 
 from apps.accounts import audit
+from apps.accounts.idempotency import IdempotentView
 from apps.accounts.models import Role, Row, Team, User
 from apps.core.errors import InputError
 from apps.core.exports import CSV_TYPE, csv_chunks, download
@@ -54,7 +55,7 @@ class VisibleField(serializers.PrimaryKeyRelatedField):
         return visible(self.context["request"], self.model)
 
 
-class ScopedViewSet(viewsets.GenericViewSet):
+class ScopedViewSet(viewsets.GenericViewSet, IdempotentView):
     lookup_value_converter = "int"
 
     @property

@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from apps.accounts.models import Role, Team, Token, User
 from apps.accounts.scoping import user_of
+from apps.accounts.services.tokens import DEFAULT_DAYS, MOST_DAYS
 
 
 def roles_field() -> serializers.ListField:
@@ -58,13 +59,18 @@ class ExistingUserSerializer(RolesSerializer):
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
+    days = serializers.IntegerField(
+        min_value=1, max_value=MOST_DAYS, default=DEFAULT_DAYS, write_only=True, help_text="How long it lasts."
+    )
+
     class Meta:
         model = Token
-        fields = ("id", "name", "created_at", "last_used_at")
-        read_only_fields = ("last_used_at",)
+        fields = ("id", "name", "days", "read_only", "created_at", "expires_at", "last_used_at")
+        read_only_fields = ("expires_at", "last_used_at")
 
 
-class NewTokenSerializer(serializers.Serializer):
-    id = serializers.IntegerField()
-    name = serializers.CharField()
-    token = serializers.CharField(help_text="The secret. It is not stored, and cannot be shown again.")
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(allow_null=True, help_text="The secret. It is not stored, so a replay has null.")
+
+    class Meta(TokenSerializer.Meta):
+        fields: Any = (*TokenSerializer.Meta.fields, "token")

@@ -8,7 +8,8 @@ from apps.accounts.services.enrolment import find_user
 
 
 def record_sign_in(user: User, **signal: Any) -> None:
-    audit.record_for_account(user, "user.signed_in", user)
+    details = {"through": "single sign-on"} if user.uses_single_sign_on else {}
+    audit.record_for_account(user, "user.signed_in", user, **details)
 
 
 def record_sign_out(user: User | None, **signal: Any) -> None:

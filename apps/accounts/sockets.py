@@ -1,16 +1,19 @@
 """Who is at the other end of a WebSocket."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user
+from django.contrib.sessions.backends.base import UpdateError
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from apps.accounts.authentication import use_token
+from apps.accounts import idling
+from apps.accounts.authentication import READ_ONLY, use_token
 from apps.accounts.models import User
 
 
@@ -20,12 +23,19 @@ def user_of_socket(scope: Mapping[str, Any]) -> User:
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         if token := use_token(secret.strip()):
+            if token.read_only:
+                raise PermissionDenied(READ_ONLY)
             return token.user
     elif _is_own_origin(headers.get("origin", ""), headers.get("host", "")):
         request = HttpRequest()
         key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
         request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-        if isinstance(user := get_user(request), User):
+        if isinstance(user := get_user(request), User) and not idling.is_idle(request.session):
+            # An open socket asks again every second, so a running replay keeps its user signed in.
+            idling.note_activity(request.session)
+            if request.session.modified:
+                with suppress(UpdateError):
+                    request.session.save()
             return user
     raise PermissionDenied("Send a bearer token, or sign in.")
 

@@ -1,16 +1,17 @@
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from apps.accounts.api import MeView, TeamViewSet, TokenViewSet
-from apps.accounts.forms import SignInForm
-from apps.accounts.views import account, teams, trail
+from apps.accounts.views import account, sign_in, teams, trail
 from apps.core.api import routes
 
 api = [path("me/", MeView.as_view(), name="api-me"), *routes({"teams": TeamViewSet, "tokens": TokenViewSet})]
 
 pages = [
-    path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html", form_class=SignInForm), name="sign-in"),
+    path("sign-in/", sign_in.SignInView.as_view(), name="sign-in"),
+    path("sign-in/oidc/", sign_in.begin_single_sign_on, name="single-sign-on"),
+    path("sign-in/oidc/callback/", sign_in.finish_single_sign_on, name="single-sign-on-callback"),
     path("sign-out/", login_not_required(LogoutView.as_view()), name="sign-out"),
     path("account/", account.account, name="account"),
     path("account/password/", account.change_password, name="change-password"),

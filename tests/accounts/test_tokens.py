@@ -1,10 +1,16 @@
 import hashlib
+import io
+from datetime import timedelta
 
 import pytest
+from django.core.exceptions import PermissionDenied
+from django.core.management import call_command
+from django.utils import timezone
 from rest_framework.test import APIClient
 
 from apps.accounts.authentication import use_token
 from apps.accounts.models import AuditEntry, Role, Token, User
+from apps.accounts.sockets import user_of_socket
 
 
 @pytest.fixture
@@ -57,3 +63,28 @@ def test_a_teammate_cannot_reach_a_token(client_for, team, created):
     teammate = client_for(team)
     assert teammate.get("/api/v1/tokens/").json()["results"] == []
     assert teammate.delete(f"/api/v1/tokens/{created['id']}/").status_code == 404
+
+
+def test_a_token_expires(member):
+    created = member.post("/api/v1/tokens/", {"name": "Drill", "days": 2}).json()
+    assert round((Token.objects.get().expires_at - timezone.now()) / timedelta(days=1)) == 2
+    assert me(created["token"]).status_code == 200
+    Token.objects.update(expires_at=timezone.now())
+    assert me(created["token"]).status_code == 401
+
+
+def test_a_read_only_token_changes_nothing(member):
+    printed = io.StringIO()
+    call_command("token", member.user.username, "--read-only", "--days", "1", stdout=printed)
+    secret = printed.getvalue().strip()
+    assert me(secret).status_code == 200
+    answer = APIClient().post("/api/v1/tokens/", {"name": "Wider"}, headers={"Authorization": f"Bearer {secret}"})
+    assert (answer.status_code, answer.json()["detail"]) == (403, "This token is read-only.")
+    with pytest.raises(PermissionDenied, match="read-only"):
+        user_of_socket({"headers": [(b"authorization", f"Bearer {secret}".encode())]})
+
+
+def test_the_page_sets_lifetime_and_access(member):
+    assert member.post("/account/tokens/", {"name": "Board", "days": 7, "read_only": "yes"}).status_code == 200
+    token = Token.objects.get()
+    assert (token.read_only, round((token.expires_at - token.created_at) / timedelta(days=1))) == (True, 7)

@@ -40,6 +40,7 @@ def change_password(user: User, password: str) -> None:
 @transaction.atomic
 def reset_password(actor: User, account: User) -> str:
     account = _managed(actor, account)
+    teams.require_local(account)
     if account == actor:
         raise Conflict("Change your own password on your account page.")
     forget_failed_sign_ins(username=account.username)

@@ -50,6 +50,7 @@ def add_existing_user(actor: User, team: Team, username: str, roles: Collection[
     if found is None:
         raise InputError("There is no user with this name.", needs=["username"])
     account = locked(found)
+    require_local(account)
     if enrolment.roles_in(team, account):
         raise Conflict(f"{account} is in this team already.")
     if account.password_known_to and not account.password_known_to.holds(ADMINISTRATORS, team.pk):
@@ -62,11 +63,17 @@ def add_existing_user(actor: User, team: Team, username: str, roles: Collection[
 def set_roles(actor: User, team: Team, account: User, roles: Collection[str]) -> None:
     """With no role left, the account leaves the team."""
     actor.require(ADMINISTRATORS, team.pk)
+    require_local(account)
     if not enrolment.roles_in(team, locked(account)):
         raise Conflict(f"{account} is not in this team.")
     if Role.ADMINISTRATOR not in roles:
         require_another_administrator(account, [team.pk])
     enrolment.assign_roles(actor, team, account, roles)
+
+
+def require_local(account: User) -> None:
+    if account.uses_single_sign_on:
+        raise Conflict(f"{account} uses single sign-on: change their password and groups at the provider.")
 
 
 def locked(account: User) -> User:

@@ -35,7 +35,7 @@ def create_token(request: HttpRequest) -> HttpResponse:
     form = TokenForm(request.POST)
     if not form.is_valid():
         return _account_page(request, token_form=form)
-    token, secret = tokens.create_token(user_of(request), form.cleaned_data["name"])
+    token, secret = tokens.create_token(user_of(request), **form.cleaned_data)
     return render(request, "accounts/new_token.html", {"token": token, "secret": secret})
 
 

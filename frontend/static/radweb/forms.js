@@ -4,8 +4,11 @@
 //   data-listed  on inputs: all of that name make a list
 //   data-also    on a button: a route to POST to once the form is saved
 import { filesOf } from "./dropzone.js";
-import { send } from "./requests.js";
+import { newKey, send } from "./requests.js";
 import { isLarge, sendResumably } from "./resumable.js";
+
+// A form whose answer was lost keeps its key, so that sending it again creates nothing twice.
+const unansweredKeys = new WeakMap();
 
 function valuesOf(form, clearing) {
   const values = {};
@@ -64,10 +67,12 @@ export async function submitToApi(form, button) {
     status.textContent = text;
   };
   if (button) button.disabled = true;
+  const key = unansweredKeys.get(form) ?? newKey();
+  unansweredKeys.delete(form);
   try {
     const answer = isLarge(files)
-      ? await sendResumably(files, (parts) => send(method, api, multipart({ ...values, parts }, [])), show)
-      : await send(method, api, files.length ? multipart(values, files) : values, show);
+      ? await sendResumably(files, (parts) => send(method, api, multipart({ ...values, parts }, []), null, key), show)
+      : await send(method, api, files.length ? multipart(values, files) : values, show, key);
     if (button?.dataset.also) await send("POST", button.dataset.also, {});
     if (then) location.assign(then.replace("{id}", answer?.id));
     else {
@@ -76,6 +81,8 @@ export async function submitToApi(form, button) {
       location.reload();
     }
   } catch (refusal) {
+    if (refusal.passing) unansweredKeys.set(form, key);
+    if (refusal.code === "idempotency_key_reused") refusal.detail = "Your earlier try did arrive. Reload to see it, or send this as well.";
     showRefusal(form, refusal);
     progress.remove();
     status.remove();
