@@ -13,6 +13,7 @@ OLDEST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+IN_PARALLEL = ["--numprocesses=2", "--dist=loadfile"]
 
 
 def require_supported_platform() -> None:
@@ -72,7 +73,7 @@ def main() -> None:
         install(dev=testing)
     if testing:
         os.chdir(ROOT)
-    module = ["pytest", *arguments[1:]] if testing else ["radweb.cli", *arguments]
+    module = ["pytest", *IN_PARALLEL, *arguments[1:]] if testing else ["radweb.cli", *arguments]
     os.execv(PYTHON, [str(PYTHON), "-P", "-m", *module])
 
 

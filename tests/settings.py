@@ -10,6 +10,8 @@ os.environ.update(
     RADWEB_HOME=str(Path(tempfile.gettempdir(), f"radweb-tests-{secrets.token_hex(6)}")),
     RADWEB_SECRET_KEY=secrets.token_urlsafe(48),
     CELERY_BROKER_URL="memory://",
+    # Two test processes share the cores, and threads that wait for each other would make both crawl.
+    OMP_NUM_THREADS="1",
 )
 
 import radweb.celery  # noqa: F401

@@ -37,7 +37,7 @@ def drawn(figure: Figure, height: float = 170) -> Drawing:
     for index, (trace, own) in enumerate(zip(figure["data"], points, strict=True)):
         width = across(trace.get("width", 0)) - across(0)
         drawing.add(_marks(trace, [(across(x), up(low), up(high)) for x, low, high in own], width))
-        x, y = LEFT + 115 * index, height - 10
+        x, y = LEFT + 115.0 * index, height - 10
         drawing.add(_marks(trace, [(x + 4, y - 3, y + 3), (x + 12, y - 3, y + 3)], 8))
         drawing.add(_label(x + 20, y, trace["name"]))
     for rule in rules:
@@ -50,7 +50,7 @@ def drawn(figure: Figure, height: float = 170) -> Drawing:
 def _points(traces: list[Trace]) -> list[list[tuple[float, float, float]]]:
     """Each trace's x, foot and y. A bar stands on those before it."""
     stacked: Counter[float] = Counter()
-    points = []
+    points: list[list[tuple[float, float, float]]] = []
     for trace in traces:
         pairs = [pair for pair in zip(trace["x"], trace["y"], strict=True) if None not in pair]
         if trace["type"] == "bar":

@@ -74,7 +74,7 @@ def resample(volume: Volume, grid: Grid, *, fill: float) -> np.ndarray:
     source = sitk.GetImageFromArray(np.ascontiguousarray(volume.voxels, dtype=np.float32))
     moved = sitk.Resample(
         source,
-        size=[int(length) for length in grid.shape[::-1]],
+        size=[int(length) for length in grid.shape[::-1]],  # type: ignore[arg-type]
         transform=transform,
         interpolator=sitk.sitkLinear,
         defaultPixelValue=float(fill),

@@ -55,7 +55,7 @@ def _score_pair(model: Model, pair: Pair, progress: Progress) -> dict[str, Repor
     maps.pop("uncertainty", None)
     maps = {"model": maps.pop("hu"), "water": on_grid(prepared, 0, grid, outside=AIR_HU), **maps}
     mask = known & (body_in_ct(true_hu) if pair.mask is None else _mask_on_mr(pair, pair.mask))
-    rows = {}
+    rows: dict[str, Report] = {}
     for row, hu in maps.items():
         progress(0.8 + 0.2 * len(rows) / len(maps), "Scoring")
         rows[row] = score(hu, true_hu, mask)

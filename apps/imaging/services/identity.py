@@ -73,7 +73,7 @@ def _letters(name: str) -> str:
 
 def _names(header: dict[str, Any]) -> tuple[str, str]:
     spelling = next(filter(None, (header.get("patient_name") or "").split("=")), "")
-    family, given, *_ = (*spelling.split("^"), "")
+    family, given = f"{spelling}^".split("^")[:2]
     return family.strip(), given.strip()
 
 

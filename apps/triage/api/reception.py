@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -76,7 +78,8 @@ class ReceptionViewSet(ScopedViewSet):
     @action(detail=True)
     def stations(self, request: Request, pk: int) -> Response:
         """What each instrument has sent in the last hour."""
-        page = self.paginate_queryset(queues.station_rates(self.get_object()))
+        rates: Any = queues.station_rates(self.get_object())
+        page = self.paginate_queryset(rates)
         return self.get_paginated_response(StationRateSerializer(page, many=True).data)
 
     def _queue(self, casualties: QuerySet[Casualty]) -> Response:

@@ -35,7 +35,7 @@ class ScanDetailSerializer(ScanSerializer, SpectrumSerializer):
 
 
 class RelabellingSerializer(serializers.Serializer):
-    label = serializers.ChoiceField(LABELS)
+    label = serializers.ChoiceField(LABELS)  # type: ignore[assignment]
 
 
 class ScanFilter(FilterSet):

@@ -103,7 +103,8 @@ def _has_drifted(
     """Whether some scans were taken during a drift, and the others would not clear the person by themselves."""
     if not setting.drifts:
         return False
-    suspect, sound = [], []
+    suspect: list[Any] = []
+    sound: list[Any] = []
     for calibration_id, visit in visits:
         periods = setting.drifts.get(setting.calibrations[calibration_id].instrument_id, ())
         for scan in visit:

@@ -52,7 +52,7 @@ def _plans(delivery: Delivery) -> Iterator[Plan]:
         if (recordings := delivery.recordings.get(tag)) is not None:
             batch.recordings[tag] = recordings
             size += sum([file.member.size for each in recordings for file in each.files()])
-        if size >= BYTES_PER_BATCH or max(map(len, batch)) >= PEOPLE_PER_BATCH:
+        if size >= BYTES_PER_BATCH or max(len(batch.recordings), len(batch.listed)) >= PEOPLE_PER_BATCH:
             yield batch
             batch, size = Plan({}, {}), 0
     if any(batch):

@@ -43,7 +43,8 @@ def fit(
     for done in range(int(saved["steps_done"][0]) if saved else 0, steps):
         progress(done / steps, "Training the U-Net")
         mr, hu, counted = (part.to(device) for part in patches.batch(np.random.default_rng([seed, done])))
-        _loss(*network(mr), hu, counted).backward()
+        predicted, spread = network(mr)
+        _loss(predicted, spread, hu, counted).backward()
         optimiser.step(done + 1, _rate(done, steps))
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
             checkpoints.save(arrays_of(network) | optimiser.arrays() | {"steps_done": np.array([done + 1])})
