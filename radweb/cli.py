@@ -4,15 +4,21 @@ import argparse
 import os
 import sys
 from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from radweb.local.address import Address
 from radweb.local.console import say
 from radweb.local.errors import LaunchError
 
-OWN_COMMANDS = {"up", "worker", "setup"}
+if TYPE_CHECKING:
+    from radweb.local.address import Address
+
+OWN_COMMANDS = {"up", "web", "backup", "restore", "worker", "setup"}
 DJANGO_COMMANDS = {
     "adduser": "create a user, and the team if it is new: adduser NAME --team T --role R",
     "token": "print a new API token: token USER",
+    "verify": "check every stored file against its hash",
+    "receivedicom": "receive MR and CT by C-STORE: receivedicom --host H --port N",
     "help": "list Django's commands, all of which work here too",
 }
 
@@ -21,6 +27,24 @@ def port_number(text: str) -> int:
     if not 1 <= int(text) <= 65535:
         raise argparse.ArgumentTypeError("must be from 1 to 65535")
     return int(text)
+
+
+def add_address_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    command.add_argument("--port", type=port_number, default=8000, help="the port to listen on (default: %(default)s)")
+    scheme = command.add_mutually_exclusive_group()
+    scheme.add_argument("--https", action="store_const", const=True, help="encrypt on loopback too")
+    scheme.add_argument("--plain-http", dest="https", action="store_const", const=False, help="never encrypt")
+    command.add_argument("--certificate", type=Path, help="a PEM certificate, in place of the self-signed one")
+    command.add_argument("--key", type=Path, help="that certificate's PEM key")
+
+
+def address_of(options: argparse.Namespace) -> "Address":
+    from radweb.local.address import Address
+    from radweb.local.encryption import certificate_for
+
+    certificate = certificate_for(options.host, https=options.https, own=options.certificate, own_key=options.key)
+    return Address(options.host, options.port, certificate)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -33,12 +57,19 @@ def build_parser() -> argparse.ArgumentParser:
 
     up = commands.add_parser("up", help="set up whatever is missing; run the database, workers and web server")
     up.add_argument("--demo", action="store_true", help="run a simulated drill to look at")
-    up.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-    up.add_argument("--port", type=port_number, default=8000, help="the port to listen on (default: %(default)s)")
+    add_address_options(up)
+    add_address_options(commands.add_parser("web", help="run the web server by itself"))
 
     worker = commands.add_parser("worker", help="run workers by themselves")
     worker.add_argument("queues", nargs="+", choices=["triage", "bulk", "analysis", "training"])
     worker.add_argument("--concurrency", type=int, help="jobs at once (default: 1 for training, else 2)")
+
+    backup = commands.add_parser("backup", help="write a complete, verified copy of the data, even while running")
+    backup.add_argument("file", type=Path)
+
+    restore = commands.add_parser("restore", help="load a backup")
+    restore.add_argument("file", type=Path)
+    restore.add_argument("--replace", action="store_true", help="overwrite the present data, after backing it up")
 
     commands.add_parser("setup", help="fetch and prepare everything, so that no later start needs a network")
     for name, summary in DJANGO_COMMANDS.items():
@@ -54,10 +85,17 @@ def run(arguments: list[str]) -> None:
         run_django_command(arguments[0], arguments[1:])
         return
     options = build_parser().parse_args(arguments or ["--help"])
+    from radweb.backups import restoring, taking
     from radweb.local import launch
 
     if options.command == "up":
-        launch.up(Address(options.host, options.port), demo=options.demo)
+        launch.up(address_of(options), demo=options.demo)
+    elif options.command == "web":
+        launch.web(address_of(options))
+    elif options.command == "backup":
+        taking.backup(options.file)
+    elif options.command == "restore":
+        restoring.restore(options.file, replace=options.replace)
     elif options.command == "worker":
         launch.worker(options.queues, options.concurrency)
     else:

@@ -11,6 +11,11 @@ from radweb import home
 SECRET_KEY = home.secret_key()
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, os.getenv("RADWEB_ALLOWED_HOSTS", "").split(","))]
+if os.getenv("RADWEB_HTTPS") == "1":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = int(os.getenv("RADWEB_HSTS_SECONDS") or 365 * 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 TIME_ZONE = os.getenv("RADWEB_TIME_ZONE") or get_localzone_name() or "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "radweb.formats"
@@ -37,6 +42,8 @@ INSTALLED_APPS = [
     "apps.triage",
     "apps.respiration",
     "apps.imaging",
+    "apps.interop.webhooks",
+    "apps.interop.dicom",
     "radweb",
 ]
 
@@ -126,6 +133,11 @@ UNTHROTTLED_PATHS = tuple(
     for route in ("casualties", "incidents", "instruments", "jobs", "me", "parts", "scans", "uploads")
 )
 
+DICOM_AE_TITLE = os.getenv("RADWEB_DICOM_AE_TITLE") or "RADWEB"
+DICOM_HOST = os.getenv("RADWEB_DICOM_HOST", "")
+DICOM_PORT = int(os.getenv("RADWEB_DICOM_PORT") or 0)
+DICOM_QUIET_SECONDS = float(os.getenv("RADWEB_DICOM_QUIET_SECONDS") or 30)
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "apps.accounts.authentication.BearerAuthentication",
@@ -162,11 +174,16 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
+LOGGING_CONFIG = "radweb.logs.configure"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"discreet": {"()": "radweb.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "axes": {"level": "ERROR"}},
+    "loggers": {
+        "uvicorn": {"level": "WARNING", "propagate": True},
+        "django": {"level": "ERROR"},
+        "axes": {"level": "ERROR"},
+    },
 }

@@ -4,6 +4,9 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from apps.accounts import urls as accounts
 from apps.imaging import urls as imaging
+from apps.interop.dicom import urls as dicom
+from apps.interop.fhir import urls as fhir
+from apps.interop.webhooks import urls as webhooks
 from apps.jobs import urls as jobs
 from apps.learning import urls as learning
 from apps.patients import urls as patients
@@ -11,7 +14,7 @@ from apps.respiration import urls as respiration
 from apps.triage import urls as triage
 from apps.uploads import urls as uploads
 
-APPS = [accounts, jobs, uploads, learning, patients, triage, respiration, imaging]
+APPS = [accounts, jobs, uploads, learning, patients, triage, respiration, imaging, fhir, webhooks, dicom]
 
 api = [
     path("schema/", SpectacularAPIView.as_view(), name="schema"),

@@ -12,6 +12,8 @@ from apps.accounts.services import enrolment, tokens
 from apps.imaging.models import ImageUpload, PseudoCtModel
 from apps.imaging.science.volume import Volume
 from apps.imaging.services import volumes
+from apps.interop.dicom.models import Caller, Destination, Transfer
+from apps.interop.webhooks.services import create_webhook
 from apps.jobs.models import Job
 from apps.patients.services import create_patient
 from apps.respiration.models import ForecastModel, Session
@@ -74,6 +76,10 @@ def one_of_everything(team):
             "teams": team,
             "tokens": tokens.create_token(user, f"{PRIVATE} token")[0],
             "uploads": upload,
+            "webhooks": create_webhook(user, f"http://127.0.0.1/{PRIVATE}"),
+            "Patient": patient,
+            "Observation": casualty,
+            "DiagnosticReport": casualty,
         }
     )
 
@@ -106,7 +112,18 @@ def _imaging(owned, patient, job):
     )
     model = PseudoCtModel.objects.create(**owned, job=job, kind="pseudoctmodel", name=PRIVATE, version=1, method="unet")
     pseudo_ct = series.pseudo_cts.create(team=upload.team, model=model, hu=volume, job=job)
-    return {"image-uploads": upload, "image-series": series, "pseudo-ct-models": model, "pseudo-cts": pseudo_ct}
+    rows = {"image-uploads": upload, "image-series": series, "pseudo-ct-models": model, "pseudo-cts": pseudo_ct}
+    return rows | _dicom(pseudo_ct, job)
+
+
+def _dicom(pseudo_ct, job):
+    peer = {"team": pseudo_ct.team, "name": PRIVATE, "ae_title": PRIVATE}
+    destination = Destination.objects.create(**peer, host="127.0.0.1", port=104)
+    return {
+        "dicom-callers": Caller.objects.create(**peer, address="127.0.0.1", filed_by=job.created_by),
+        "dicom-destinations": destination,
+        "dicom-transfers": Transfer.objects.create(pseudo_ct=pseudo_ct, destination=destination, job=job),
+    }
 
 
 def _zipped_sweep():

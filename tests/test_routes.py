@@ -10,7 +10,14 @@ from rest_framework.test import APIClient
 from tests.samples import PRIVATE, one_of_everything  # noqa: F401
 
 METHODS = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
-OPEN_TO_STRANGERS = {"/sign-in/", "/sign-in/oidc/", "/sign-in/oidc/callback/", "/sign-out/", "/healthz"}
+OPEN_TO_STRANGERS = {
+    "/sign-in/",
+    "/sign-in/oidc/",
+    "/sign-in/oidc/callback/",
+    "/sign-out/",
+    "/healthz",
+    "/fhir/metadata",
+}
 ID = re.compile(r"([^/]+)/<[^>]+>")
 ABSENT_ID = 2**31 - 1
 
@@ -20,7 +27,7 @@ def routes_in(patterns, prefix="/"):
         if isinstance(entry, URLResolver):
             yield from routes_in(entry.url_patterns, prefix + str(entry.pattern))
         else:
-            yield prefix + str(entry.pattern)
+            yield prefix + str(entry.pattern).replace("<str:study_uid>", "1.2.3")  # That UID names no row.
 
 
 ROUTES = list(routes_in(get_resolver().url_patterns))
@@ -64,7 +71,7 @@ def test_a_stranger_is_sent_to_sign_in(client, samples, route):
         assert PRIVATE not in answer.text
         if route in OPEN_TO_STRANGERS:
             assert answer.status_code != 500, method
-        elif route.startswith("/api/"):
+        elif route.startswith(("/api/", "/fhir/", "/dicomweb/")):
             assert answer.status_code == 401, method
         else:
             assert (answer.status_code, answer.get("Location")) == (302, f"/sign-in/?next={path}"), method

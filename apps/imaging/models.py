@@ -14,6 +14,7 @@ METHODS = [(method.value, name) for method, name in METHOD_NAMES.items()]
 class ImageUpload(Upload):
     patient = models.ForeignKey(Patient, models.PROTECT, null=True, related_name="+")
     conflict = models.TextField(blank=True, help_text="Why some of its images wait for a person's word.")
+    doubt = models.TextField(blank=True, default="", help_text="Why its series may not be whole.")
     confirmed = models.BooleanField(
         default=False, help_text="A person has said that its patients are the registered ones."
     )

@@ -16,6 +16,14 @@ class Cancelled(Exception):
     pass
 
 
+class Postponed(Exception):
+    """Raised by work that is to run again after a wait, during which it holds no worker."""
+
+    def __init__(self, seconds: float, reason: str) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
 class Progress:
     """Called by running work with its share done and what it is doing. Raises `Cancelled` when asked to stop."""
 

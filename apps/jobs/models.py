@@ -36,6 +36,7 @@ class Job(models.Model):
     interruptions = models.PositiveSmallIntegerField(default=0, help_text="How often its worker died.")
     created_at = models.DateTimeField(auto_now_add=True)
     announced_at = models.DateTimeField(auto_now_add=True, help_text="When a worker was last woken for it.")
+    postponed_until = models.DateTimeField(null=True, help_text="No worker takes it before then.")
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.core.locks import Lock
 from apps.jobs.kinds import KINDS
 from apps.jobs.models import Job, JobState, Queue
-from apps.jobs.runner import failure
+from apps.jobs.runner import failure, finish
 from apps.jobs.services import announce
 
 MOST_INTERRUPTIONS = 4
@@ -27,9 +27,10 @@ def sweep(queue: Queue) -> None:
     overdue = Q(announced_at__lt=Now() - PATIENCE) & (
         Q(announced_at__lt=Now() - waited) | Q(announced_at__lt=Now() - 6 * PATIENCE)
     )
-    for job in jobs.filter(overdue, state=JobState.QUEUED).order_by("pk"):
-        Job.objects.filter(pk=job.pk).update(announced_at=Now())
-        announce(job)
+    due = (overdue & Q(postponed_until=None)) | Q(postponed_until__lte=Now())
+    for job in jobs.filter(due, state=JobState.QUEUED).order_by("pk"):
+        if jobs.filter(due, pk=job.pk).update(announced_at=Now(), postponed_until=None):
+            announce(job)
 
 
 def _recover_if_abandoned(job_id: int) -> None:
@@ -39,10 +40,10 @@ def _recover_if_abandoned(job_id: int) -> None:
         row = Job.objects.filter(pk=job_id, state=JobState.RUNNING)
         job = row.select_for_update().first()
         if job and job.cancel_requested:
-            row.update(state=JobState.CANCELLED, finished_at=Now())
+            finish(job_id, state=JobState.CANCELLED)
         elif job and job.interruptions + 1 >= MOST_INTERRUPTIONS:
             reason = f"It was cut short {MOST_INTERRUPTIONS} times. Check the machine's memory and disk, then retry."
-            row.update(**failure("interrupted", reason), interruptions=MOST_INTERRUPTIONS, finished_at=Now())
+            finish(job_id, **failure("interrupted", reason), interruptions=MOST_INTERRUPTIONS)
         elif job:
             row.update(
                 state=JobState.QUEUED,

@@ -11,6 +11,7 @@ from apps.accounts.models import Role, User
 from apps.core.errors import Conflict
 from apps.jobs.kinds import KINDS
 from apps.jobs.models import Job, JobState
+from apps.jobs.signals import job_finished
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,8 @@ def cancel(user: User, job: Job) -> Job:
     if job.state == JobState.QUEUED:
         job.state, job.finished_at = JobState.CANCELLED, timezone.now()
     job.save()
+    if not job.is_unfinished:
+        job_finished.send(Job, job_id=job.pk)
     audit.record(user, "cancelled", job, job.team_id)
     return job
 
@@ -62,7 +65,7 @@ def retry(user: User, job: Job) -> Job:
     if not job.can_be_retried:
         raise Conflict("Only a failed or cancelled job can be tried again.")
     job.state, job.progress, job.message, job.error = JobState.QUEUED, 0, "", None
-    job.cancel_requested, job.interruptions = False, 0
+    job.cancel_requested, job.interruptions, job.postponed_until = False, 0, None
     job.announced_at, job.started_at, job.finished_at = timezone.now(), None, None
     job.save()
     announce(job)

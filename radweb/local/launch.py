@@ -1,4 +1,4 @@
-"""What `up`, `worker` and `setup` do."""
+"""What `up`, `web`, `worker` and `setup` do."""
 
 import os
 import signal
@@ -7,16 +7,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from django.conf import settings
 from django.core.management import call_command
 
-from radweb.home import create_home, home
+from radweb.home import home
 from radweb.local import schema, services
 from radweb.local.address import Address
 from radweb.local.commands import disconnect_django, load_django
 from radweb.local.console import say
-from radweb.local.database import EmbeddedDatabase, running_database
-from radweb.local.errors import LaunchError
-from radweb.local.locks import lock
+from radweb.local.database import EmbeddedDatabase, running_database, sole_launcher
 from radweb.local.supervisor import Supervisor, supervising
 
 TEND_SECONDS = 0.25
@@ -30,23 +29,35 @@ def setup() -> None:
 
 
 def up(address: Address, *, demo: bool) -> None:
-    with _until_stopped(), lock(create_home() / "up.lock", wait=False) as only_one:
-        if only_one is None:
-            raise LaunchError(f"already running on {home()}. Stop it first, or set another RADWEB_HOME.")
-        address.require_free()
-        os.environ["RADWEB_ALLOWED_HOSTS"] = os.environ.get("RADWEB_ALLOWED_HOSTS") or address.allowed_host
+    with _until_stopped(), sole_launcher():
+        _prepare_address(address)
         with running_database() as database:
             _prepare_database()
             call_command("createadmin")
             sys.stdout.flush()
             disconnect_django()
-            web_server = services.web_server(address.host, address.port)
+            web_server = services.web_server(address)
             with supervising([web_server, *map(services.worker, services.QUEUES)]) as supervisor:
+                if settings.DICOM_PORT:
+                    supervisor.start(services.dicom_receiver())
                 while not address.is_healthy():
                     _tend(supervisor, database)
                 say(f"ready at {address.url} with data in {home()} (Ctrl-C stops it)")
                 if demo:
-                    supervisor.start(services.demo(address.url))
+                    supervisor.start(services.demo(address))
+                while True:
+                    _tend(supervisor, database)
+
+
+def web(address: Address) -> None:
+    with _until_stopped():
+        _prepare_address(address)
+        with running_database() as database:
+            if database:
+                _prepare_database()
+                disconnect_django()
+            with supervising([services.web_server(address)]) as supervisor:
+                say(f"serving {address.url} (Ctrl-C stops it)")
                 while True:
                     _tend(supervisor, database)
 
@@ -58,6 +69,14 @@ def worker(queues: list[str], concurrency: int | None) -> None:
             say(f"working on {' and '.join(queues)} (Ctrl-C stops it)")
             while True:
                 _tend(supervisor, database)
+
+
+def _prepare_address(address: Address) -> None:
+    address.require_free()
+    os.environ["RADWEB_ALLOWED_HOSTS"] = os.environ.get("RADWEB_ALLOWED_HOSTS") or address.allowed_host
+    if certificate := address.certificate:
+        say(f"the certificate's SHA-256 fingerprint is {certificate.fingerprint}")
+        say(f"give the sender a copy of the certificate: --cafile {certificate.file}")
 
 
 def _prepare_database() -> None:

@@ -1,5 +1,8 @@
 """The processes that make up a running radweb."""
 
+import os
+
+from radweb.local.address import Address
 from radweb.local.processes import python_module
 from radweb.local.supervisor import GRACE_SECONDS, Service
 
@@ -15,17 +18,24 @@ QUEUES = {
 }
 
 
-def web_server(host: str, port: int) -> Service:
+def web_server(address: Address) -> Service:
     command = python_module(
         "uvicorn",
         "radweb.asgi:application",
-        f"--host={host}",
-        f"--port={port}",
+        f"--host={address.host}",
+        f"--port={address.port}",
         "--lifespan=off",
         "--log-level=warning",
+        "--no-access-log",
+        "--no-server-header",
         f"--timeout-graceful-shutdown={GRACE_SECONDS - 1}",
     )
-    return Service("web server", command, ONE_THREAD)
+    environment = dict(ONE_THREAD)
+    if certificate := address.certificate:
+        command += [f"--ssl-certfile={certificate.file}", f"--ssl-keyfile={certificate.key_file}"]
+        # Under HSTS a browser would let nobody past its warning about a self-signed certificate.
+        environment |= {"RADWEB_HTTPS": "1", "RADWEB_HSTS_SECONDS": os.environ.get("RADWEB_HSTS_SECONDS", "0")}
+    return Service("web server", command, environment)
 
 
 def worker(queue: str, concurrency: int | None = None) -> Service:
@@ -46,5 +56,10 @@ def worker(queue: str, concurrency: int | None = None) -> Service:
     return Service(f"{queue} worker", command, {"CELERY_SKIP_CHECKS": "1"} | threads, niceness=niceness)
 
 
-def demo(url: str) -> Service:
-    return Service("demo", python_module("radweb.cli", "demo", "--url", url), restart=False)
+def dicom_receiver() -> Service:
+    return Service("DICOM receiver", python_module("radweb.cli", "receivedicom"), ONE_THREAD)
+
+
+def demo(address: Address) -> Service:
+    trust = [f"--certificate={address.certificate.file}"] if address.certificate else []
+    return Service("demo", python_module("radweb.cli", "demo", "--url", address.url, *trust), restart=False)

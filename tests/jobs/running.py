@@ -4,7 +4,7 @@ from apps.jobs.models import Job, JobState
 
 def run_queued_jobs():
     """Does in this process what a worker would."""
-    while job := Job.objects.filter(state=JobState.QUEUED).order_by("pk").first():
+    while job := Job.objects.filter(state=JobState.QUEUED, postponed_until=None).order_by("pk").first():
         runner.run(job.pk)
 
 

@@ -36,11 +36,13 @@ def upload_images(
     patient: Patient | None = None,
     team: Team | None = None,
     simulated: bool = False,
+    doubt: str = "",
 ) -> ImageUpload:
     upload = ImageUpload(
         team=owning_team(user, patient.team if patient else team, IMPORTERS),
         created_by=user,
         patient=patient,
+        doubt=doubt,
         simulated=simulated or bool(patient and patient.simulated),
     )
     uploads.store(upload, files, paths)
@@ -112,6 +114,6 @@ def _keep(upload: ImageUpload, image: "Image") -> None:
             "shape": list(image.volume.voxels.shape),
             "spacing_mm": image.volume.spacing_mm.round(4).tolist(),
             "header": image.header,
-            "notes": image.notes,
+            "notes": [*image.notes, upload.doubt] if upload.doubt else image.notes,
         },
     )

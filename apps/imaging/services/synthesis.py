@@ -71,6 +71,7 @@ def synthesise(pseudo_ct: PseudoCt, progress: Progress) -> str:
     inputs = volumes.load(t1.volume), volumes.load(t2.volume) if t2 else None
     made = pipeline.synthesise(Method(model.method), arrays_of(model), *inputs, t1.header, progress)
     flags = made.doubts + _other_doubts(inputs[0], t2)
+    flags += [series.upload.doubt for series in (t1, t2) if series and series.upload.doubt]
     with transaction.atomic():
         pseudo_ct.hu = volumes.store(made.hu, rounded=True)
         pseudo_ct.uncertainty = volumes.store(made.uncertainty, rounded=True) if made.uncertainty else None

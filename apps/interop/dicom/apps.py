@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class DicomConfig(AppConfig):
+    name = "apps.interop.dicom"
