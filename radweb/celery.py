@@ -4,6 +4,7 @@ import os
 import warnings
 
 from celery import Celery
+from celery.signals import setup_logging
 
 from radweb.home import DATABASE_BROKER, broker_url
 
@@ -27,3 +28,8 @@ if broker_url() == DATABASE_BROKER:
     app.conf.broker_transport = "radweb.local.broker:DatabaseTransport"
 app.set_default()
 app.autodiscover_tasks()
+
+
+@setup_logging.connect
+def keep_djangos_logging(**_: object) -> None:
+    """With a receiver here, Celery installs no handlers of its own, which would log the values in errors."""

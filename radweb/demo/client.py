@@ -1,6 +1,7 @@
 """A small client of the public API."""
 
 import time
+from ssl import SSLContext
 from typing import Any
 
 import httpx
@@ -11,10 +12,12 @@ class ApiError(Exception):
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, verify: SSLContext | bool = True) -> None:
         self.url = url.rstrip("/")
         headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=600, trust_env=False)
+        self.http = httpx.Client(
+            base_url=f"{self.url}/api/v1/", headers=headers, timeout=600, trust_env=False, verify=verify
+        )
 
     def request(self, method: str, route: str, **content: Any) -> httpx.Response:
         response = self.http.request(method, route, **content)

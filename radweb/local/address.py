@@ -5,8 +5,9 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
+from radweb.local.certificate import Certificate, trusting_only
 from radweb.local.errors import LaunchError
 
 LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -16,10 +17,11 @@ LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 class Address:
     host: str
     port: int
+    certificate: Certificate | None = None
 
     @property
     def url(self) -> str:
-        return f"http://{_in_url(self._reachable_host)}:{self.port}"
+        return f"{'https' if self.certificate else 'http'}://{_in_url(self._reachable_host)}:{self.port}"
 
     @property
     def allowed_host(self) -> str:
@@ -36,7 +38,7 @@ class Address:
             raise LaunchError(f"cannot listen on {self.host}, port {self.port}: {error.strerror}") from error
 
     def is_healthy(self) -> bool:
-        connection = HTTPConnection(self._reachable_host, self.port, timeout=2)
+        connection = self._connection()
         with suppress(OSError, HTTPException):
             try:
                 connection.request("GET", "/healthz")
@@ -44,6 +46,12 @@ class Address:
             finally:
                 connection.close()
         return False
+
+    def _connection(self) -> HTTPConnection:
+        if self.certificate:
+            context = trusting_only(self.certificate.file)
+            return HTTPSConnection(self._reachable_host, self.port, timeout=2, context=context)
+        return HTTPConnection(self._reachable_host, self.port, timeout=2)
 
     @property
     def _reachable_host(self) -> str:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
+import psycopg
 from psycopg import pq
 
-from radweb.home import cluster_folder, create_home, database_is_embedded, database_url, socket_folder
+from radweb.home import cluster_folder, create_home, database_is_embedded, database_url, home, socket_folder
 from radweb.local.binaries import postgres_programs
 from radweb.local.errors import LaunchError
 from radweb.local.locks import is_free, lock
@@ -23,10 +24,10 @@ STOP_SECONDS = 60
 
 class EmbeddedDatabase:
     def __init__(self) -> None:
-        home = create_home()
-        self._leases = home / "postgres-leases.lock"
-        self._server_lock = home / "postgres-server.lock"
-        self._log = home / "postgres.log"
+        folder = create_home()
+        self._leases = folder / "postgres-leases.lock"
+        self._server_lock = folder / "postgres-server.lock"
+        self._log = folder / "postgres.log"
         self._keeper: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -89,6 +90,22 @@ def running_database() -> Iterator[EmbeddedDatabase | None]:
             yield database
     else:
         yield None
+
+
+def connect() -> psycopg.Connection:
+    try:
+        return psycopg.connect(database_url(), autocommit=True, connect_timeout=10)
+    except psycopg.Error as error:
+        raise LaunchError(f"cannot reach the database: {error}") from error
+
+
+@contextmanager
+def sole_launcher() -> Iterator[None]:
+    """Keep any other `up` or `restore` off this home."""
+    with lock(create_home() / "up.lock", wait=False) as only_one:
+        if only_one is None:
+            raise LaunchError(f"already running on {home()}. Stop it first, or set another RADWEB_HOME.")
+        yield
 
 
 def _link_socket_folder() -> None:

@@ -8,18 +8,21 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from radweb.home import DATABASE_BROKER, broker_url, database_url
+from radweb.backups.taking import back_up_before
+from radweb.home import DATABASE_BROKER, broker_url, database_is_embedded
 from radweb.local.console import say
-from radweb.local.errors import LaunchError
+from radweb.local.database import connect
 
 # The two-key form of advisory lock, which cannot collide with a lock on a row's id.
 SCHEMA_LOCK = (0x72616477, 0x73636865)
 
 
 def migrate() -> None:
-    with _sole_access():
+    with sole_access():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            if database_is_embedded() and executor.loader.applied_migrations:
+                back_up_before("migrating")
             say("updating the database's tables")
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
@@ -27,7 +30,7 @@ def migrate() -> None:
 def install_queues() -> None:
     if broker_url() != DATABASE_BROKER:
         return
-    with _sole_access() as session:
+    with sole_access() as session:
         if session.execute("SELECT to_regclass('pgmq.meta')").fetchone() == (None,):
             from pgmq import get_embedded_install_sql
 
@@ -36,11 +39,7 @@ def install_queues() -> None:
 
 
 @contextmanager
-def _sole_access() -> Iterator[psycopg.Connection]:
-    try:
-        session = psycopg.connect(database_url(), autocommit=True, connect_timeout=10)
-    except psycopg.Error as error:
-        raise LaunchError(f"cannot reach the database: {error}") from error
-    with session:
+def sole_access() -> Iterator[psycopg.Connection]:
+    with connect() as session:
         session.execute("SELECT pg_advisory_lock(%s, %s)", SCHEMA_LOCK)
         yield session

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -7,6 +8,7 @@ from apps.accounts.services.enrolment import find_user
 from apps.accounts.services.tokens import create_token, revoke_token
 from radweb.demo import imaging, respiration, triage
 from radweb.demo.client import ApiError, Client
+from radweb.local.certificate import trusting_only
 
 DEMOS = [triage, respiration, imaging]
 
@@ -16,16 +18,18 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", default="http://127.0.0.1:8000")
+        parser.add_argument("--certificate", type=Path, help="the server's certificate, as PEM")
 
-    def handle(self, url: str, **options: Any) -> None:
+    def handle(self, url: str, certificate: Path | None, **options: Any) -> None:
         admin = find_user("admin")
         if admin is None or not (teams := admin.team_ids(Role.PHYSICIST)):
             raise CommandError("The demo runs as the user admin, who must be a physicist in a team.")
+        verify = trusting_only(certificate) if certificate else True
         token, secret = create_token(admin, "Demo", by_command=True)
         self._say("Preparing the demo, on simulated data…")
         try:
             for demo in DEMOS:
-                self._say(demo.run(Client(url, secret), min(teams)))
+                self._say(demo.run(Client(url, secret, verify), min(teams)))
         except ApiError as error:
             raise CommandError(error) from error
         finally:
