@@ -32,7 +32,11 @@ def run(job_id: int) -> None:
             return
         row = Job.objects.filter(pk=job_id)
         if row.filter(state=JobState.QUEUED, postponed_until=None).update(state=JobState.RUNNING, started_at=Now()):
-            row.update(**{"finished_at": Now()} | _outcome(row.get()))
+            outcome = _outcome(row.get())
+            if outcome["state"] == JobState.QUEUED:
+                row.update(**outcome)
+            else:
+                finish(job_id, **outcome)
         Lock.JOB.release(job_id)
     except (OperationalError, InterfaceError):
         logger.exception("The database failed during job %s, which is left to the sweeper.", job_id)
@@ -56,7 +60,7 @@ def _outcome(job: Job) -> dict[str, Any]:
         if Job.objects.filter(pk=job.pk, cancel_requested=True).exists():
             return {"state": JobState.CANCELLED}
         until = Now() + timedelta(seconds=wait.seconds)
-        return {"state": JobState.QUEUED, "message": str(wait), "postponed_until": until, "finished_at": None}
+        return {"state": JobState.QUEUED, "message": str(wait), "postponed_until": until}
     except InputError as error:
         return failure("refused", str(error), error.needs)
     except Conflict as error:

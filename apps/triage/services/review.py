@@ -18,6 +18,7 @@ from apps.triage.services.acts import CLINICIANS, REGISTRARS
 from apps.triage.services.measuring import dosimeter_of
 from apps.triage.services.recordings import spectra_of
 
+SIGNED_OFF_AS = "Signed off as "
 OVERRIDES = {decision: name for decision, name in DECISIONS if decision != Decision.NOT_MEASURED}
 
 
@@ -107,8 +108,8 @@ def _sign(user: User, casualties: QuerySet[Casualty]) -> int:
             "SET review = %s, signed_by_id = %s, signed_at = %s, updated_at = %s "
             f"WHERE id IN ({chosen}) RETURNING id, decision, signed_by_id, signed_at) "
             f"INSERT INTO {Event._meta.db_table} (casualty_id, user_id, created_at, text) "
-            "SELECT id, signed_by_id, signed_at, 'Signed off as ' || replace(decision, '_', ' ') || '.' FROM signed",
-            [Review.SIGNED.value, user.pk, now, now, *parameters],
+            "SELECT id, signed_by_id, signed_at, %s || replace(decision, '_', ' ') || '.' FROM signed",
+            [Review.SIGNED.value, user.pk, now, now, *parameters, SIGNED_OFF_AS],
         )
         return int(cursor.rowcount)
 
