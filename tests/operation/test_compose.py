@@ -10,6 +10,7 @@ import signal
 import ssl
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -36,9 +37,10 @@ pytestmark = pytest.mark.skipif(
 
 
 def compose_config(variables):
-    command = ["docker-compose", f"--file={DOCKER / 'compose.yaml'}", f"--env-file={os.devnull}", "config"]
     environment = {"PATH": os.environ["PATH"], "RADWEB_HOST": "radweb.example", **variables}
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
+    with tempfile.NamedTemporaryFile() as empty:
+        command = ["docker-compose", f"--file={DOCKER / 'compose.yaml'}", f"--env-file={empty.name}", "config"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
