@@ -1,6 +1,7 @@
 """Schemathesis calls every operation of the schema. `RADWEB_FUZZ_EXAMPLES=50` makes it a long search."""
 
 import os
+import socket
 
 import pytest
 import schemathesis
@@ -43,6 +44,19 @@ def application():
         signal.connect(close_old_connections)
 
 
+@pytest.fixture(autouse=True)
+def no_network(db, monkeypatch):
+    """Some operations take an address, and a generated one must never be looked up or called."""
+
+    def refuse(*args, **kwargs):
+        raise socket.gaierror("This test has no network.")
+
+    for name in ("getaddrinfo", "gethostbyname"):
+        monkeypatch.setattr(socket, name, refuse)
+    for name in ("connect", "connect_ex"):
+        monkeypatch.setattr(socket.socket, name, refuse)
+
+
 def aim_at_samples(case, samples):
     """Random ids would meet nothing but 404."""
     steps = case.path.split("/")
@@ -53,7 +67,7 @@ def aim_at_samples(case, samples):
         case.body |= {name: samples[kind].pk for name, kind in SAMPLE_OF_REFERENCE.items() if name in case.body}
 
 
-def faults_of(operation, samples, headers):
+def faults_of(operation, samples, headers, served):
     faults = {}
     cases = strategies.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
 
@@ -62,8 +76,11 @@ def faults_of(operation, samples, headers):
     def call(case):
         aim_at_samples(case, samples)
         with transaction.atomic():
+            response = case.call(headers=headers)
+            if response.status_code < 300:
+                served.add(operation.label)
             try:
-                case.validate_response(case.call(headers=headers), checks=CHECKS)
+                case.validate_response(response, checks=CHECKS)
             except FailureGroup as group:
                 faults.update(
                     {
@@ -83,6 +100,7 @@ def test_no_operation_fails_or_departs_from_the_schema(application, one_of_every
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/?format=json", application, headers=headers)
     schema.config.generation.update(with_security_parameters=False)
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) > 80
-    faults = [fault for operation in operations for fault in faults_of(operation, samples, headers)]
+    served = set()
+    faults = [fault for operation in operations for fault in faults_of(operation, samples, headers, served)]
     assert not faults, "\n".join(faults)
+    assert len(served) > len(operations) / 2, "Refusals alone say little of the schema."

@@ -17,12 +17,10 @@ class TokenForm(forms.Form):
     days = forms.IntegerField(
         label="Days until it expires", min_value=1, max_value=MOST_DAYS, initial=DEFAULT_DAYS, required=False
     )
-    read_only = forms.TypedChoiceField(
+    read_only = forms.BooleanField(
         label="Access",
-        choices=[("", "Read and change"), ("yes", "Read only")],
-        coerce=bool,
-        empty_value=False,
         required=False,
+        widget=forms.Select(choices=[("false", "Read and change"), ("true", "Read only")]),
     )
 
     def clean_days(self) -> int:

@@ -85,6 +85,8 @@ def test_a_read_only_token_changes_nothing(member):
 
 
 def test_the_page_sets_lifetime_and_access(member):
-    assert member.post("/account/tokens/", {"name": "Board", "days": 7, "read_only": "yes"}).status_code == 200
+    assert member.post("/account/tokens/", {"name": "Board", "days": 7, "read_only": "true"}).status_code == 200
     token = Token.objects.get()
     assert (token.read_only, round((token.expires_at - token.created_at) / timedelta(days=1))) == (True, 7)
+    member.post("/account/tokens/", {"name": "Station", "read_only": "false"})
+    assert not Token.objects.get(name="Station").read_only
