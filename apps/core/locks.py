@@ -11,6 +11,7 @@ class Lock(IntEnum):
     DOSIMETRY = 7303
     MODEL_VERSION = 7304
     INCIDENT = 7305
+    ERASURE = 7310
     SINGLE_SIGN_ON = 7320
 
     def try_hold(self, key: int) -> bool:

@@ -2,16 +2,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import django_filters
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
 from apps.core.api import IdFilter
-from apps.patients import services
+from apps.core.schema import binary
+from apps.jobs.api import AcceptedSerializer, accepted
+from apps.patients import erasing, exporting, merging, services
 from apps.patients.models import Patient, PatientQuerySet, Sex
 
+ZIP = "application/zip"
 SEX_CODES = {"m": Sex.MALE, "f": Sex.FEMALE, "o": Sex.OTHER, "": Sex.UNKNOWN}
 
 
@@ -46,6 +52,14 @@ class PatientSerializer(serializers.ModelSerializer[Patient]):
         return iter(())
 
 
+class PatientMergeSerializer(serializers.Serializer):
+    into = VisibleField(Patient, help_text="The patient who is kept.")
+
+
+class ErasureSerializer(serializers.Serializer):
+    identifier = serializers.CharField(help_text="The patient's identifier, typed again as a confirmation.")
+
+
 class PatientFilter(django_filters.FilterSet):
     team = IdFilter()
     search = django_filters.CharFilter(method="matching", max_length=200, help_text="Words of a name or identifier.")
@@ -76,3 +90,26 @@ class PatientViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedVie
         patient = self.get_object()
         patient = services.update_patient(self.user, patient, **self.validated(PatientSerializer, partial=True))
         return Response(self.get_serializer(patient).data)
+
+    @extend_schema(responses=binary(ZIP))
+    @action(detail=True, url_path="export.zip")
+    def everything(self, request: Request, pk: int) -> StreamingHttpResponse:
+        """The record, every result with its history, and the patient's own original files."""
+        patient = self.get_object()
+        chunks = exporting.export_chunks(self.user, patient)
+        return self.export(patient, patient.team_id, "export.zip", chunks, ZIP, simulated=patient.simulated)
+
+    @extend_schema(request=PatientMergeSerializer)
+    @action(detail=True, methods=["post"])
+    def merge(self, request: Request, pk: int) -> Response:
+        """Moves everything to the patient `into`, who is returned, and removes this record. For administrators."""
+        kept = merging.merge(self.user, self.get_object(), **self.validated(PatientMergeSerializer))
+        return Response(self.get_serializer(kept).data)
+
+    @extend_schema(request=ErasureSerializer, responses={202: AcceptedSerializer})
+    @action(detail=True, methods=["post"])
+    def erase(self, request: Request, pk: int) -> Response:
+        """Removes the patient and all of their data for good, from shared archives too. For administrators."""
+        return accepted(
+            pk, erasing.request_erasure(self.user, self.get_object(), **self.validated(ErasureSerializer)).pk
+        )

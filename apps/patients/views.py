@@ -4,6 +4,8 @@ from django.views.decorators.http import require_safe
 
 from apps.accounts.scoping import teams_where, user_of, visible_or_404
 from apps.core.paging import page_of
+from apps.patients.choosing import MOST_OFFERED
+from apps.patients.erasing import CUSTODIANS, pending_erasure
 from apps.patients.models import Patient, Sex
 from apps.patients.sections import sections_for
 from apps.patients.services import REGISTRARS
@@ -32,5 +34,11 @@ def patient_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "sections": sections_for(user, patient),
         "may_edit": user.holds(REGISTRARS, patient.team_id),
         "sexes": Sex.choices,
+        "erasure": pending_erasure(patient),
     }
+    if user.holds(CUSTODIANS, patient.team_id):
+        search = request.GET.get("twin", "").strip()[:200]
+        alike = Patient.objects.filter(team=patient.team_id, simulated=patient.simulated).exclude(pk=patient.pk)
+        twins = alike.search(search or patient.family_name).order_by("-pk")[:MOST_OFFERED]
+        context |= {"is_custodian": True, "twin_search": search, "twins": twins}
     return render(request, "patients/detail.html", context)

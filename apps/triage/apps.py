@@ -5,9 +5,11 @@ class TriageConfig(AppConfig):
     name = "apps.triage"
 
     def ready(self) -> None:
-        from apps.patients import sections
+        from apps.patients import holdings, sections
         from apps.triage.models import Casualty
+        from apps.triage.services import patient_data
 
+        holdings.register(patient_data)
         sections.register(
             "Tooth doses",
             "triage/patient_section.html",
