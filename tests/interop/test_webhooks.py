@@ -17,8 +17,10 @@ from apps.interop.webhooks.models import Delivery, Webhook
 from apps.jobs.models import Job, Queue
 from apps.jobs.recovery import MOST_INTERRUPTIONS, sweep
 from apps.triage.models import Casualty, Incident
+from radweb.demo.client import Client
 from tests.driver import Driver
 from tests.jobs.running import run_queued_jobs
+from tests.services import wait_until
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -209,3 +211,14 @@ def test_an_administrator_sets_one_on_a_page_and_sees_its_secret_once(api, membe
     assert member.delete(f"/api/v1/webhooks/{webhook.pk}/").status_code == 204
     decide(api, api.create("incidents", name="Harbour"))
     assert not Delivery.objects.exists()
+
+
+def test_real_workers_send_without_being_asked(running_radweb, receiver):
+    api = Client(running_radweb.url, running_radweb.command("token", "admin"))
+    hook = api.post("webhooks/", url=receiver.url)
+    try:
+        api.post(f"webhooks/{hook['id']}/ping/")
+        wait_until(lambda: receiver.received, seconds=30)
+        assert Verifier(hook["secret"]).verify(*receiver.received[0])["type"] == "ping"
+    finally:
+        api.request("DELETE", f"webhooks/{hook['id']}/")

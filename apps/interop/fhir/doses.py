@@ -68,6 +68,7 @@ class Doses:
     def _resource(self, kind: str, casualty: Casualty, **elements: Any) -> Json:
         tag = {"system": f"{terms.INCIDENT_PREFIX}{casualty.incident_id}", "value": casualty.tag}
         is_known = casualty.patient and casualty.patient.team_id in self.team_ids
+        subject: Json = {"reference": f"Patient/{casualty.patient_id}"} if is_known else {"identifier": tag}
         measured_at = self.measured_at.get(casualty.pk)
         drill = " (drill)" if casualty.incident.simulated else ""
         return resource(
@@ -78,8 +79,7 @@ class Doses:
             identifier=[tag],
             status=self._status(casualty),
             code={"coding": [terms.ABSORBED_DOSE], "text": f"Absorbed dose in tooth enamel{drill}"},
-            subject={"type": "Patient"}
-            | ({"reference": f"Patient/{casualty.patient_id}"} if is_known else {"identifier": tag}),
+            subject={"type": "Patient", **subject},
             effectiveDateTime=measured_at and measured_at.isoformat(),
             issued=casualty.updated_at.isoformat(),
             **elements,

@@ -17,7 +17,7 @@ class WebhookQuerySet(models.QuerySet["Webhook"]):
 
 
 class Webhook(models.Model):
-    """A removed one keeps its row: deleting it would fail an upload that is just writing a delivery for it."""
+    """A removed webhook keeps its row: deleting it would fail an upload that is just writing a delivery for it."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
     url = models.CharField(max_length=1000)
