@@ -8,7 +8,7 @@ from apps.accounts.services.tokens import create_token
 from apps.imaging.models import ImageUpload
 from apps.imaging.science import pipeline
 from apps.imaging.services import synthesis
-from apps.interop.dicom.models import WaitingImage
+from apps.interop.dicom.models import Arrival, WaitingImage
 from apps.jobs.models import Job
 from tests.interop.dicom.network import (
     VOLUME,
@@ -72,6 +72,16 @@ def test_a_conflict_of_name_waits_for_a_person(web_client, api):
     assert stored_series() == []
     api.run(f"image-uploads/{ImageUpload.objects.get().pk}/settle/", same_person=True)
     assert [series.patient_id for series in stored_series()] == [patient]
+
+
+def test_an_erasure_reaches_images_that_still_wait(web_client, api, settings):
+    stow(web_client, slices())
+    [series] = stored_series()
+    settings.DICOM_QUIET_SECONDS = 600
+    stow(web_client, slices() + slices(patient_id="MR-002"))
+    api.run(f"patients/{series.patient_id}/erase/", identifier="MR-001")
+    assert {dataset_of(image.content).PatientID for image in WaitingImage.objects.all()} == {"MR-002"}
+    assert Arrival.objects.count() == 1
 
 
 def test_each_refused_file_is_answered_with_its_reason(web_client):

@@ -23,9 +23,9 @@ SECONDS_TO_AWAIT_A_READING = 5
 
 @transaction.atomic
 def assemble(arrival_id: int) -> str:
-    arrival = Arrival.objects.select_for_update().get(pk=arrival_id)
-    if not arrival.images.exists():
-        return "Already assembled."
+    arrival = Arrival.objects.select_for_update().filter(pk=arrival_id).first()
+    if not (arrival and arrival.images.exists()):
+        return "No images are waiting."
     _await_turn(arrival)
     earlier = _files_of_last_upload(arrival)
     deliveries = dict(arrival.images.values_list("instance_uid", "open_delivery"))
