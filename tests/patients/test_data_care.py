@@ -19,7 +19,7 @@ from apps.triage.services.recordings import spectra_of
 from apps.uploads import blobs
 from apps.uploads.models import Blob
 from tests.driver import Driver
-from tests.imaging.department import head
+from tests.imaging.department import files_of_head, head
 from tests.imaging.dicom_files import mr_series
 from tests.jobs.running import run_queued_jobs
 from tests.respiration.clinic import breathing
@@ -185,6 +185,15 @@ def test_an_upload_that_is_still_to_be_read_does_not_bring_them_back(ward, plann
     assert Job.objects.get(pk=waiting["job"]).state == "succeeded"
     assert {tag: row["scans_total"] for tag, row in ward.report().items()} == {"STAYS-2": "4"}
     assert places_holding(TAG, *THEIR_SWEEPS) == set()
+
+
+def test_the_unread_images_of_a_namesake_stay(ward):
+    namesake = ward.create("patients", identifier=IDENTIFIER, issuer="Elsewhere", family_name=FAMILY)
+    files = dicom(IDENTIFIER, FAMILY) | {f"{IDENTIFIER}_{name}": each for name, each in files_of_head().items()}
+    ward.post("image-uploads/", {"images.zip": zip_files(files)}, patient=namesake)
+    erasing.erase(ward.client.user, ward.patient)
+    run_queued_jobs()
+    assert len(ward.get("image-series/", patient=namesake)["results"]) == 1 + len(files_of_head())
 
 
 def test_pseudo_cts_are_exported_and_erased_while_models_stay(one_of_everything, member):  # noqa: F811

@@ -90,7 +90,9 @@ def _cut_out(upload: ImageUpload, patient: Patient, keys: set[tuple[str, str]], 
         if _is_among(file, identity, others):
             return False
         if not (identifier := identity.get("PatientID")):
-            return _is_among(file, identity, own) or mentions.found_in(file.path)
+            return _is_among(file, identity, own) or (upload.patient is None and mentions.found_in(file.path))
+        if upload.patient and upload.patient.identifier == identifier:
+            return False
         issuer = identity["IssuerOfPatientID"]
         return any(identifier == known and (issuer == by or not (issuer and by)) for known, by in keys)
 

@@ -76,7 +76,7 @@ def _their_files(subject: Subject, upload: ScanUpload) -> Iterator[StoredFile]:
     delivery = unpack(upload, upload.casualty_tag)
     tags = subject.spellings_among(list(delivery.recordings))
     scanned = {_fingerprint(Recording.at("", source)) for source in subject.sources}
-    owned = set()
+    owned: set[Place] = set()
     for tag, recordings in delivery.recordings.items():
         for recording in recordings:
             owned.update(map(place_of, recording.files()))
