@@ -3,7 +3,7 @@
 import hashlib
 
 from django.db import DatabaseError, transaction
-from django.db.models import QuerySet
+from django.db.models import ForeignObjectRel, QuerySet
 
 from apps.uploads import blobs
 from apps.uploads.models import Blob, Chunk
@@ -38,8 +38,8 @@ def _fault(blob: Blob) -> str | None:
 
 def _dependants(blob: Blob) -> list[str]:
     return [
-        f"{model._meta.verbose_name} {key}"
-        for relation in Blob._meta.get_fields(include_hidden=True)
-        if isinstance(model := relation.related_model, type) and model is not Chunk and relation.remote_field
-        for key in model._base_manager.filter(**{relation.remote_field.name: blob}).values_list("pk", flat=True)
+        f"{link.field.model._meta.verbose_name} {key}"
+        for link in Blob._meta.get_fields(include_hidden=True)
+        if isinstance(link, ForeignObjectRel) and link.field.model is not Chunk
+        for key in link.field.model._base_manager.filter(**{link.field.name: blob}).values_list("pk", flat=True)
     ]
