@@ -68,7 +68,7 @@ def _provider_or_404() -> Provider:
 
 
 def _failure(request: HttpRequest, error: flow.ProviderError) -> HttpResponse:
-    logger.warning("Single sign-on failed: %s", error)
+    logger.warning("Single sign-on failed: %s", error, exc_info=error)
     audit.record_for_account(None, "user.sign_in_failed", None, through="single sign-on")
     messages.error(request, FAILED)
     return redirect("sign-in")
