@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from apps.accounts import audit
 from apps.imaging.models import ImageUpload, PseudoCt, PseudoCtModel, Series, Validation
+from apps.uploads.removing import delete_unused
 
 
 @transaction.atomic
@@ -22,6 +23,7 @@ def supersede(earlier: ImageUpload, later: ImageUpload) -> None:
             series.save(update_fields=["notes"])
         else:
             series.delete()
+            delete_unused([series.volume_id])
     audit.record(later.created_by, "superseded", earlier, earlier.team_id, by_upload=later.pk)
 
 
