@@ -13,10 +13,11 @@ from pathlib import Path
 
 import nibabel
 
+from apps.respiration.science.simulator import simulate
 from apps.triage.science.simulator import INSTRUMENTS, calibration_archive, person_files, zip_files
 from radweb.demo.client import Client
 from radweb.demo.imaging import cohort_archive, head_files
-from tests.respiration.clinic import breathing
+from radweb.demo.respiration import as_csv
 from tests.services import RunningRadweb
 
 SPECTROMETER = replace(INSTRUMENTS[0], points=512)
@@ -66,7 +67,13 @@ def fill(api):
     api.finish(api.upload(f"incidents/{incident}/uploads/", {"scans.zip": zip_files(scans)}, instrument=instrument))
 
     patient = api.post("patients/", identifier="S1", family_name="Simulated", simulated=True)["id"]
-    session = api.finish(api.upload("respiratory-sessions/", {"trace.csv": breathing()}, patient=patient))
+    session = api.finish(
+        api.upload(
+            "respiratory-sessions/",
+            {"trace.csv": as_csv(simulate(seed=1, seconds=60, rate_hz=10, axes=3))},
+            patient=patient,
+        )
+    )
     api.finish(api.post("forecasts/", session=session, horizon_ms=300))
     api.finish(api.post("forecast-models/", sessions=[session]))
     api.finish(api.upload("image-uploads/", {"mr_t1.nii.gz": head_files(50, 6)["mr_t1.nii.gz"]}, patient=patient))
