@@ -47,6 +47,12 @@ services:
     <<: *radweb
     command: [worker, analysis, training]
 
+  dicom-receiver:
+    <<: *radweb
+    profiles: [dicom]
+    command: [receivedicom, --host=0.0.0.0, --port=11112]
+    ports: ["11112:11112"]
+
   postgres:
     image: postgres:18
     # A failed statement and its details can hold names.

@@ -34,7 +34,10 @@ class BearerAuthentication(BaseAuthentication):
         token = use_token(secret.strip())
         if token is None:
             raise AuthenticationFailed("This token is unknown, expired or revoked, or its user is deactivated.")
-        if token.read_only and request.method not in SAFE_METHODS:
+        only_reads = request.method in SAFE_METHODS or getattr(
+            (request.parser_context or {}).get("view"), "only_reads", False
+        )
+        if token.read_only and not only_reads:
             raise PermissionDenied(READ_ONLY)
         return token.user, token
 

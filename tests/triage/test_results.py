@@ -170,3 +170,19 @@ def test_a_clearance_by_override_lapses_at_a_new_doubt_of_the_same_dose(station)
     )
     station.upload(scans_of("A1", 1.8), casualty="B2")
     assert decisions(station, "A1")[-2:] == ["below_threshold", "borderline"]
+
+
+def test_a_signed_result_that_moves_to_another_patient_returns_for_review(station):
+    station.upload(scans_of("A1", 0))
+    route = f"casualties/{station.casualty('A1')['id']}/"
+    first, second = (station.create("patients", identifier=name, family_name="Test") for name in ("P1", "P2"))
+    station.post(f"{route}sign-off/")
+    assert [station.patch(route, patient=each).json()["review"] for each in (first, second)] == ["signed", "returned"]
+
+
+def test_fhir_gives_no_interpretation_until_a_new_threshold_has_been_applied(station):
+    station.upload(scans_of("A1", 1))
+    observation = f"/fhir/Observation/{station.casualty('A1')['id']}"
+    assert "interpretation" in station.client.get(observation).json()
+    station.patch(f"incidents/{station.incident}/", threshold_gy=0.5)
+    assert "interpretation" not in station.client.get(observation).json()

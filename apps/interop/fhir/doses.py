@@ -38,7 +38,7 @@ class Doses:
         self.instruments = {calibration.pk: calibration.instrument for calibration in used}
 
     def observation(self, casualty: Casualty) -> Json:
-        interpretation = INTERPRETATIONS.get(casualty.decision)
+        interpretation = None if _is_stale(casualty) else INTERPRETATIONS.get(casualty.decision)
         return self._resource(
             "Observation",
             casualty,
@@ -86,7 +86,7 @@ class Doses:
         )
 
     def _status(self, casualty: Casualty) -> str:
-        if casualty.review == Review.PENDING:
+        if casualty.review == Review.PENDING or _is_stale(casualty):
             return "preliminary"
         has_changed = casualty.review == Review.RETURNED or self.times_signed.get(casualty.pk, 0) > 1
         return "amended" if has_changed else "final"
@@ -109,6 +109,10 @@ def observations(user: User, casualties: Sequence[Casualty]) -> list[Json]:
 
 def reports(user: User, casualties: Sequence[Casualty]) -> list[Json]:
     return list(map(Doses(user, casualties).report, casualties))
+
+
+def _is_stale(casualty: Casualty) -> bool:
+    return casualty.threshold_gy not in (None, casualty.incident.threshold_gy)
 
 
 def _value(casualty: Casualty) -> Json:
@@ -135,6 +139,7 @@ def _remarks(casualty: Casualty) -> list[str]:
     remarks = [
         casualty.incident.simulated and SIMULATED,
         casualty.review == Review.RETURNED and UNREVIEWED_CHANGE,
+        _is_stale(casualty) and "The threshold has changed, and this decision has yet to follow it.",
         casualty.reasons and f"Reasons: {'; '.join(casualty.reasons)}.",
         SCOPE,
         NOTICE,

@@ -103,6 +103,8 @@ class SearchView(ResourceView):
 
 
 class PostedSearchView(ResourceView):
+    only_reads = True
+
     def post(self, request: Request) -> Response:
         form = request.data or QueryDict()
         if not isinstance(form, QueryDict):

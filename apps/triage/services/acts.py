@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.accounts import audit
 from apps.accounts.models import Role, User
 from apps.core.errors import Conflict
-from apps.triage.models import Casualty, Event
+from apps.triage.models import Casualty, Event, Review
 from apps.triage.services import results
 from apps.triage.services.measuring import hold_inputs_still
 
@@ -29,6 +29,14 @@ def begin(user: User, roles: Iterable[Role], casualty: Casualty, seen: datetime 
         raise Conflict("This casualty has changed since you read it. Reload, and look again.")
     locked.incident = casualty.incident
     return locked
+
+
+def note_new_identity(casualty: Casualty) -> None:
+    """Whose result it is has changed, so a signature no longer covers it and hospital systems must look again."""
+    if casualty.review == Review.SIGNED:
+        casualty.review = Review.RETURNED
+        casualty.save(update_fields=["review"])
+    results.decisions_changed.send(Casualty, incident_id=casualty.incident_id, casualties=[casualty])
 
 
 def record(user: User, casualty: Casualty, action: str, text: str, **details: Any) -> None:

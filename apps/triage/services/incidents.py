@@ -114,7 +114,7 @@ def change_casualty(user: User, casualty: Casualty, seen: datetime | None = None
         raise Conflict("Another team has linked this casualty to one of its patients.")
     if not changes:
         return casualty
-    before = _history_of(casualty)
+    before, is_relinked = _history_of(casualty), "patient" in changes and casualty.patient_id
     for name, value in changes.items():
         setattr(casualty, name, value)
     after = _history_of(casualty)
@@ -129,6 +129,8 @@ def change_casualty(user: User, casualty: Casualty, seen: datetime | None = None
         lines.append("The clearance by override lapsed, as it was given without this.")
     casualty.volume_by_hand |= "tooth_volume_mm3" in changes
     casualty.save()
+    if is_relinked:
+        acts.note_new_identity(casualty)
     results.reassess([casualty], f"Details changed by {user}")
     acts.record(user, casualty, "changed", " ".join(lines), fields=sorted(changes))
     return casualty

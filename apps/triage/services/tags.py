@@ -30,6 +30,7 @@ def correct_tag(user: User, casualty: Casualty, tag: str) -> Casualty:
     _note_misfiling(casualty.scans.all(), casualty, tag)
     casualty.tag = tag
     casualty.save(update_fields=["tag"])
+    acts.note_new_identity(casualty)
     _reassess_with_twins([casualty], _holders(casualty.scans.all()), f"Tag corrected by {user}")
     acts.record(user, casualty, "corrected the tag of", text)
     return casualty
@@ -78,6 +79,7 @@ def merge(user: User, casualty: Casualty, into: str) -> Casualty:
     _take_cautious_facts(kept, gone)
     _take_review(kept, gone)
     kept.save()
+    results.decisions_changed.send(Casualty, incident_id=kept.incident_id, casualties=[gone, kept])
     Casualty.objects.filter(pk=gone.pk).delete()
 
     latest = kept.results.aggregate(latest=Max("pk", default=0))["latest"]

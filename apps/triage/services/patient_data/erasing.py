@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from apps.jobs.models import Job
+from apps.jobs.models import Job, JobState
 from apps.patients.mentions import Mentions
 from apps.patients.models import Patient
 from apps.patients.upload_records import clear_records
@@ -37,8 +37,13 @@ def _erase_from(incident: Incident, patient: Patient, mentions: Mentions, batche
     own = results.lock(incident.pk, patient=patient)
     others = Casualty.objects.filter(incident=incident).exclude(patient=patient)
     other_tags = set(others.values_list("tag", flat=True))
-    tags = {casualty.tag for casualty in own} | (former_tags(own) - other_tags)
-    mentions = mentions.also([*tags, *(casualty.name for casualty in own)])
+    tags = {casualty.tag for casualty in own}
+    # While an upload is unread, a tag that was once theirs may be its rightful owner's, who has no row yet.
+    if not incident.uploads.exclude(job__state=JobState.SUCCEEDED).exists():
+        tags |= former_tags(own) - other_tags
+    # One word, such as "Unknown", or a name that others bear too, would be cut from other people's records.
+    names = [each.name for each in own if len(each.name.split()) > 1 or not each.name.isascii()]
+    mentions = mentions.also([*tags, *(name for name in names if not others.filter(name__iexact=name).exists())])
     sources = [bytes(source) for source in Scan.objects.filter(casualty__in=own).values_list("source", flat=True)]
     uploads = list(incident.uploads.all())
     rosters = list(Upload.objects.filter(job__in=_roster_jobs([incident.pk])))
