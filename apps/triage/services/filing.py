@@ -18,7 +18,7 @@ from apps.triage.science.pooling import MIN_SCANS
 from apps.triage.science.spectrum import Spectrum
 from apps.triage.science.vocabulary import Label
 from apps.triage.services import results
-from apps.triage.services.findings import Measured
+from apps.triage.services.findings import Measured, twin_caution
 from apps.triage.services.measuring import Schedule, hold_inputs_still
 from apps.triage.services.recordings import Recording
 from apps.uploads.services import reject
@@ -157,5 +157,5 @@ def _mark_twins(new: dict[tuple[bytes, int], Sweep], batch: dict[int, Casualty])
     everyone = batch | others
     for pair in sorted(pairs):
         for one, other in (pair, pair[::-1]):
-            everyone[one].cautions.setdefault(Caution.TWIN, f"the same scans are filed under {everyone[other].tag}")
+            everyone[one].cautions.setdefault(Caution.TWIN, twin_caution(everyone[other].tag))
     return list(others.values())

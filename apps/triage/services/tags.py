@@ -14,6 +14,7 @@ from apps.triage.models.casualties import URGENCY
 from apps.triage.science.vocabulary import Decision, Label
 from apps.triage.services import acts, results
 from apps.triage.services.acts import REGISTRARS
+from apps.triage.services.findings import twin_caution
 from apps.triage.services.recordings import spectra_of
 
 JOINED_TEXTS = ("name", "contact", "whereabouts", "symptoms", "destination", "notes")
@@ -148,7 +149,7 @@ def _reassess_with_twins(changed: list[Casualty], holders: set[int], cause: str)
     for casualty in everyone:
         casualty.cautions.pop(Caution.TWIN, None)
         if casualty.pk in twin_tags:
-            casualty.cautions[Caution.TWIN] = f"the same scans are filed under {twin_tags[casualty.pk]}"
+            casualty.cautions[Caution.TWIN] = twin_caution(twin_tags[casualty.pk])
     results.reassess(everyone, cause)
 
 
