@@ -51,6 +51,12 @@ class TrainedModel(models.Model):
         """This record as its own subclass."""
         return getattr(self, self.kind)
 
+    @property
+    def kind_name(self) -> str:
+        """The kind in words, without the query that fetching the subclass's row would cost."""
+        names = {each._meta.model_name: each._meta.verbose_name for each in TrainedModel.__subclasses__()}
+        return str(names.get(self.kind, self.kind))
+
     def state_changed(self, user: User) -> Job | None:
         """Called in the transaction that approves or retires the model; returns the job that follows from it."""
         return None
