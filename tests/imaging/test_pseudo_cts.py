@@ -94,8 +94,8 @@ def test_depths_follow_the_real_ct_and_the_teams_curve(department):
     depths = department.get(f"{route}depths/", **centre)
     assert np.mean(depths["ct_mm"]) == pytest.approx(np.mean(depths["water_mm"]) + 5, abs=5)
 
-    department.create("density-curves", table="HU;density\n-1000;0\n0;2,0\n3000;4")
-    assert np.mean(department.get(f"{route}depths/", **centre)["ct_mm"]) > 1.7 * np.mean(depths["ct_mm"])
+    department.create("density-curves", table="HU;density\n-1000;0\n0;1,0\n100;1,5\n3000;9")
+    assert np.mean(department.get(f"{route}depths/", **centre)["ct_mm"]) > 1.1 * np.mean(depths["ct_mm"])
     assert department.post("density-curves/", table="0 1\nwords").status_code == 400
     assert department.client.get(f"/api/v1/{route}depths/?x=900&y=0&z=0").status_code == 400
 
