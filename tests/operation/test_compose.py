@@ -66,8 +66,9 @@ def test_no_secret_has_a_default(missing):
     assert result.returncode and f"Set {missing}" in result.stderr
 
 
-def test_only_the_proxy_is_published(services):
-    assert [name for name, service in services.items() if "ports" in service] == ["proxy"]
+def test_only_the_proxy_is_published_by_default(services):
+    published = [name for name, service in services.items() if "ports" in service and "profiles" not in service]
+    assert published == ["proxy"]
 
 
 def test_djangos_deployment_checks_are_clean(services):
