@@ -72,6 +72,7 @@ def one_of_everything(team):
             "models": calibration,
             "parts": parts.begin(user, f"{PRIVATE}.zip", 10),
             "patients": patient,
+            "reference-checks": instrument.checks.create(upload=upload, limit=0.15),
             "scans": scan,
             "teams": team,
             "tokens": tokens.create_token(user, f"{PRIVATE} token")[0],

@@ -40,6 +40,11 @@ def check_reference(progress: Progress, check_id: int, settings: dict[str, Any])
     return references.run_check(ReferenceCheck.objects.get(pk=check_id), settings, progress)
 
 
+@job("triage.redrift", Queue.TRIAGE, TRAINERS, cancellable=False)
+def redrift(progress: Progress, instrument_id: int) -> str:
+    return updating.apply_drift(instrument_id, progress)
+
+
 @job("triage.calibrate", Queue.TRAINING, TRAINERS)
 def calibrate(progress: Progress, model_id: int) -> str:
     # Imported here so that only the training worker loads torch.

@@ -4,7 +4,7 @@ from apps.core.api import routes
 from apps.triage.api.casualties import CasualtyViewSet
 from apps.triage.api.casualty_reports import CasualtyReportViewSet
 from apps.triage.api.incidents import IncidentViewSet
-from apps.triage.api.instruments import CalibrationViewSet, InstrumentViewSet
+from apps.triage.api.instruments import CalibrationViewSet, InstrumentViewSet, ReferenceCheckViewSet
 from apps.triage.api.reception import ReceptionViewSet
 from apps.triage.api.review import CasualtyReviewViewSet, IncidentReviewViewSet
 from apps.triage.api.scans import ScanViewSet
@@ -15,6 +15,7 @@ from apps.triage.views import casualties, incidents, instruments, labels, recept
 api = routes(
     {
         "instruments": InstrumentViewSet,
+        "reference-checks": ReferenceCheckViewSet,
         "calibrations": CalibrationViewSet,
         "incidents": IncidentViewSet,
         "casualties": CasualtyViewSet,

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import AuditEntry, Role
 from apps.jobs import runner
 from apps.triage.science.simulator import zip_files
 from tests.driver import Driver
@@ -91,3 +91,42 @@ def test_a_check_needs_a_calibration_real_scans_and_the_right_role(uncalibrated,
     operator = Driver(client_for(team, Role.OPERATOR))
     assert operator.post(route, files).status_code == 202
     assert operator.patch(f"instruments/{uncalibrated.instrument}/", drift_limit=0.5).status_code == 403
+
+
+def withdraw(station, sent):
+    station.run(f"reference-checks/{sent['id']}/withdraw/", reason="The <wrong> tooth")
+
+
+def test_withdrawing_a_check_undoes_the_doubt_that_it_ended_or_started(station, client_for, team):
+    check(station, 8, 1)
+    failed, passed = check(station, 5, 2), check(station, 8, 3)
+    station.upload(scans_of("A1", 0, 4))
+    route = f"reference-checks/{passed['id']}/withdraw/"
+    assert Driver(client_for(team, Role.OPERATOR)).post(route, reason="Wrong").status_code == 403
+    assert station.post(route, reason=" ").status_code == 400
+
+    withdraw(station, passed)
+    assert (decisions(station), bool(station.casualty("A1")["recalled_at"])) == ({"A1": "borderline"}, True)
+    page = station.client.get(f"/instruments/{station.instrument}/").text
+    assert "is out of control" in page
+    assert "The &lt;wrong&gt; tooth" in page
+    assert station.post(route, reason="Again").status_code == 409
+
+    withdraw(station, failed)
+    assert decisions(station) == {"A1": "below_threshold"}
+    assert {entry.subject_id for entry in AuditEntry.objects.filter(action="withdrew")} == {failed["id"], passed["id"]}
+
+
+def test_when_the_check_that_set_the_reference_is_withdrawn_the_next_one_sets_it(station):
+    def reference_gy():
+        return station.get(f"instruments/{station.instrument}/")["reference_dose_gy"]
+
+    withdraw(station, check(station, 3, 1))
+    assert reference_gy() is None
+    wrong_tooth = check(station, 5, 2)
+    check(station, 8, 3)
+    check(station, 5, 4)
+    assert verdicts(station)[2:] == [False, True]
+    withdraw(station, wrong_tooth)
+    assert verdicts(station)[2:] == [True, False]
+    assert reference_gy() == pytest.approx(8, rel=0.1)

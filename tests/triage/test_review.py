@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from apps.accounts.models import AuditEntry, Role
 from apps.triage.models import Casualty, Misfiling, Scan
+from apps.triage.services.results import RECALLED
 from tests.driver import Driver
 from tests.triage.station import scans_of
 
@@ -72,7 +73,8 @@ def test_a_circumstance_recalls_a_cleared_person_and_only_a_clinician_removes_it
 
     assert done(operator.post(f"{person}acknowledge-recall/", note="Phoned"))["recalled_at"] is None
     assert done(station.patch(person, circumstances=[], minutes_to_vomiting=None))["decision"] == "below_threshold"
-    assert events(station, "A1")[1:] == [
+    assert events(station, "A1")[0].startswith(RECALLED)
+    assert events(station, "A1")[2:] == [
         "Acknowledged the recall: Phoned",
         "Removed: the tooth has a crown. Removed: vomited after 0 minutes.",
     ]
@@ -88,7 +90,7 @@ def test_an_override_keeps_the_computed_decision_until_it_is_withdrawn(station, 
     assert (changed["decision"], changed["computed_decision"]) == ("above_threshold", "below_threshold")
     assert listed(station, overridden=True) == listed(station, recalled=True) == ["A1"]
     assert done(station.post(route(station, "A1", "withdraw-override")))["decision"] == "below_threshold"
-    assert len(events(station, "A1")) == 2
+    assert len(events(station, "A1")) == 3
     assert "Lymphocytes" not in str(list(AuditEntry.objects.values()))
 
 
@@ -144,7 +146,7 @@ def test_a_corrected_tag_is_recorded_and_renamed_in_its_twins_caution(station):
     station.upload(scans_of("A1", 0), casualty="B2")
     assert station.post(route(station, "A1", "correct-tag"), tag="B2").status_code == 409
     done(station.post(route(station, "A1", "correct-tag"), tag="007"))
-    assert events(station, "007") == ["Corrected the tag from A1 to 007."]
+    assert events(station, "007")[-1] == "Corrected the tag from A1 to 007."
     assert "filed under 007" in str(station.casualty("B2")["reasons"])
 
 
@@ -201,3 +203,36 @@ def test_a_merge_keeps_an_urgent_override_and_refuses_two_patients(uncalibrated)
     assert station.post(route(station, "A1", "merge"), into="B2").status_code == 409
     done(station.patch(route(station, "A1"), patient=None))
     assert done(station.post(route(station, "A1", "merge"), into="B2"))["decision"] == "above_threshold"
+
+
+def test_the_record_tells_of_an_override_that_lapses_and_of_the_recall(station):
+    station.upload(scans_of("A1", 0))
+    done(station.post(route(station, "A1", "override"), decision="below_threshold", reason="Far away"))
+    upload = station.upload(scans_of("A1", 6, seed=1))["id"]
+    assert events(station, "A1")[1:] == [
+        f"The override “Below threshold” lapsed. Cause: Upload {upload}.",
+        f"{RECALLED} Cause: Upload {upload}.",
+    ]
+
+
+def test_the_record_tells_of_an_override_that_a_merge_ends(uncalibrated):
+    for tag in ("A1", "B2"):
+        uncalibrated.create("casualties", incident=uncalibrated.incident, casualty=tag)
+    done(uncalibrated.post(route(uncalibrated, "A1", "override"), decision="below_threshold", reason="Far away"))
+    done(uncalibrated.post(route(uncalibrated, "A1", "merge"), into="B2"))
+    assert "The override “Below threshold” of A1 lapsed in the merge." in events(uncalibrated, "B2")
+
+
+@pytest.mark.parametrize(("act", "field"), [("correct-tag", "tag"), ("merge", "into"), ("move-scans", "to")])
+def test_half_of_a_pair_follows_its_owner_to_another_tag(uncalibrated, act, field):
+    station, own = uncalibrated, scans_of("A1", 0, scans=2)
+    late = max(path for path in own if path.endswith(".DSC"))
+    upload = station.upload({path: own[path] for path in own if path != late} | scans_of("C3", 0, 2, scans=1))["id"]
+    if act == "merge":
+        station.create("casualties", incident=station.incident, casualty="B2")
+    done(station.post(route(station, "A1", act), upload=upload, **{field: "B2"}))
+
+    # The old tag's next bearer, whose file has the same name, must not get these intensities.
+    station.upload({late: own[late]}, casualty="A1")
+    station.upload({late: own[late]}, casualty="B2")
+    assert sorted(scan["casualty"] for scan in station.table("scans")) == ["B2", "B2", "C3"]

@@ -45,9 +45,15 @@ class SpectrumFilesSerializer(FilesSerializer):
 
 
 class ReferenceCheckSerializer(serializers.ModelSerializer):
+    withdrawn_by = serializers.CharField(allow_null=True)
+
     class Meta:
         model = ReferenceCheck
         fields = "__all__"
+
+
+class WithdrawalSerializer(serializers.Serializer):
+    reason = serializers.CharField(max_length=1000)
 
 
 class CalibrateSerializer(SpectrumFilesSerializer):
@@ -124,7 +130,7 @@ class InstrumentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Scoped
     @action(detail=True, url_path="reference-checks", parser_classes=[MultiPartParser])
     def reference_checks(self, request: Request, pk: int) -> Response:
         """The checks of its reference tooth. `in_control` is null for one that has not been, or cannot be, measured."""
-        page = self.paginate_queryset(self.get_object().checks.all())
+        page = self.paginate_queryset(self.get_object().checks.select_related("withdrawn_by"))
         return self.get_paginated_response(ReferenceCheckSerializer(page, many=True).data)
 
     @extend_schema(request=SpectrumFilesSerializer, responses={202: AcceptedSerializer})
@@ -141,6 +147,17 @@ class InstrumentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Scoped
         instrument = self.get_object()
         calibration = instruments.start_calibration(self.user, instrument, **self.validated(CalibrateSerializer))
         return accepted(calibration.pk, calibration.job_id)
+
+
+class ReferenceCheckViewSet(ScopedViewSet):
+    queryset = ReferenceCheck.objects.all()
+
+    @extend_schema(request=WithdrawalSerializer, responses={202: AcceptedSerializer})
+    @action(detail=True, methods=["post"])
+    def withdraw(self, request: Request, pk: int) -> Response:
+        """Sets a mistaken check aside, and updates the results that it affected."""
+        job = references.withdraw_check(self.user, self.get_object(), **self.validated(WithdrawalSerializer))
+        return accepted(pk, job.pk)
 
 
 class CalibrationFilter(FilterSet):

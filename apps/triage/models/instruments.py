@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 from django.urls import reverse
 
@@ -72,6 +74,10 @@ class Calibration(TrainedModel):
 class CheckQuerySet(TeamScoped["ReferenceCheck"]):
     team_path = "instrument__team"
 
+    def standing(self) -> Self:
+        """Those that have a verdict and have not been withdrawn."""
+        return self.filter(in_control__isnull=False, withdrawn_at=None)
+
 
 class ReferenceCheck(models.Model):
     """One measurement of the instrument's reference tooth."""
@@ -85,6 +91,9 @@ class ReferenceCheck(models.Model):
     drift = models.FloatField(null=True, help_text="As a share of the expected dose.")
     limit = models.FloatField()
     in_control = models.BooleanField(null=True)
+    withdrawn_at = models.DateTimeField(null=True, help_text="A withdrawn check neither starts nor ends a doubt.")
+    withdrawn_by = models.ForeignKey(User, models.PROTECT, null=True, db_index=False, related_name="+")
+    withdrawn_reason = models.TextField(blank=True)
 
     objects = CheckQuerySet.as_manager()
 

@@ -73,6 +73,9 @@ class Half(models.Model):
 
     upload = models.ForeignKey(ScanUpload, models.CASCADE, related_name="+")
     tag = models.CharField(max_length=LONGEST_TAG, db_index=True)
+    first_tag = models.CharField(
+        max_length=LONGEST_TAG, blank=True, help_text="If it has been refiled, the tag that may name its folder."
+    )
     file = models.TextField()
     source = models.BinaryField()
 

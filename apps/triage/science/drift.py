@@ -29,11 +29,16 @@ def judge(readings: Readings, expected_gy: float | None, limit: float) -> Verdic
     if expected_gy is None and dose_gy < LEAST_REFERENCE_GY:
         raise InputError(f"A reference tooth must read {LEAST_REFERENCE_GY:g} Gy or more, not {dose_gy:.2f}.")
     expected_gy = expected_gy or dose_gy
-    drift = dose_gy / expected_gy - 1
+    verdict = compare(dose_gy, expected_gy, limit)
     noise = NOISE_DEVIATIONS * math.sqrt(readings.errors.scan.variance(expected_gy) / scans) / expected_gy
-    if noise > limit and abs(drift) <= limit + noise:
+    if noise > limit and abs(verdict.drift) <= limit + noise:
         raise InputError(
             f"These scans are uncertain by {noise:.0%}, too much to judge a limit of {limit:.0%}. "
             "Take more scans, or use a tooth of higher dose."
         )
+    return verdict
+
+
+def compare(dose_gy: float, expected_gy: float, limit: float) -> Verdict:
+    drift = dose_gy / expected_gy - 1
     return Verdict(dose_gy, expected_gy, drift, abs(drift) <= limit)

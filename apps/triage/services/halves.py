@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce, NullIf
+
 from apps.core.locks import Lock
-from apps.triage.models import Half, ScanUpload
+from apps.triage.models import Casualty, Half, ScanUpload
 from apps.triage.science.formats import group_files
 from apps.triage.services.delivery import Delivery
 from apps.triage.services.recordings import Recording
@@ -19,18 +22,20 @@ def join_halves(upload: ScanUpload, delivery: Delivery) -> None:
         return
     Lock.INCIDENT.hold_in_transaction(upload.incident_id)
     alike = Half.objects.filter(upload__incident=upload.incident_id, upload__instrument=upload.instrument_id)
-    waiting: dict[str, dict[str, Half]] = defaultdict(dict)
+    waiting: dict[str, list[Half]] = defaultdict(list)
     for half in alike.filter(tag__in=delivery.halves).order_by("pk"):
-        waiting[half.tag][_name(half.file, half.tag)] = half
+        waiting[half.tag].append(half)
 
     joined: set[str] = set()
     used: list[Half] = []
     kept: list[Half] = []
     for tag, new in delivery.halves.items():
-        superseded = [waiting[tag].pop(_name(file.path, tag)) for file in new if _name(file.path, tag) in waiting[tag]]
-        earlier = list(waiting[tag].values())
+        folders = {tag, *(half.first_tag for half in waiting[tag] if half.first_tag)}
+        by_name = {_name(half.file, folders): half for half in waiting[tag]}
+        superseded = [by_name.pop(name) for file in new if (name := _name(file.path, folders)) in by_name]
+        earlier = list(by_name.values())
         files: list[StoredFile] = [*new, *(locate(half.source)[""]._replace(path=half.file) for half in earlier)]
-        grouped = group_files([_name(file.path, tag) for file in files])
+        grouped = group_files([_name(file.path, folders) for file in files])
         for main, companions in grouped.recordings:
             indices = [main, *companions.values()]
             if max(indices) >= len(new) > min(indices):
@@ -60,6 +65,14 @@ def join_halves(upload: ScanUpload, delivery: Delivery) -> None:
     ]
 
 
-def _name(path: str, tag: str) -> str:
+def waiting_under(casualty: Casualty) -> QuerySet[Half]:
+    return Half.objects.filter(upload__incident=casualty.incident_id, tag=casualty.tag)
+
+
+def refile(halves: QuerySet[Half], tag: str) -> None:
+    halves.update(first_tag=Coalesce(NullIf("first_tag", Value("")), "tag"), tag=tag)
+
+
+def _name(path: str, folders: set[str]) -> str:
     """The path below its owner's folder, which one upload may have kept and another lost as its root."""
-    return f"/{path}".rpartition(f"/{tag}/")[2].lstrip("/")
+    return min((f"/{path}".rpartition(f"/{folder}/")[2].lstrip("/") for folder in folders), key=len)

@@ -1,6 +1,7 @@
 """Checks an instrument against its reference tooth."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any, cast
 
@@ -8,12 +9,15 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.accounts.models import User
-from apps.core.errors import InputError
+from apps.core.errors import Conflict, InputError
 from apps.jobs.kinds import Progress
+from apps.jobs.models import Job
 from apps.jobs.services import enqueue
+from apps.learning.services import TRAINERS
 from apps.triage.models import Calibration, Instrument, ReferenceCheck
-from apps.triage.science.drift import judge
+from apps.triage.science.drift import LEAST_REFERENCE_GY, compare, judge
 from apps.triage.science.spectrum import Spectrum
 from apps.triage.science.visit import MouthConditions, Readings
 from apps.triage.science.vocabulary import Label
@@ -66,6 +70,33 @@ def run_check(check: ReferenceCheck, settings: dict[str, Any], progress: Progres
     return f"{verdict}: {check.dose_gy:.2f} Gy, a drift of {check.drift:+.1%}. {changes}"
 
 
+@transaction.atomic
+def withdraw_check(user: User, check: ReferenceCheck, reason: str) -> Job:
+    """Returns the job that decides again whoever the check had put in doubt, or out of it."""
+    user.require(TRAINERS, check.instrument.team_id)
+    instrument = Instrument.objects.select_for_update(no_key=True).get(pk=check.instrument_id)
+    withdrawal = {"withdrawn_at": timezone.now(), "withdrawn_by": user, "withdrawn_reason": reason}
+    if not instrument.checks.standing().filter(pk=check.pk).update(**withdrawal):
+        raise Conflict("This check has no verdict, or has been withdrawn already.")
+    check.refresh_from_db()
+    if check.dose_gy == check.expected_gy:
+        _replace_reference(instrument, check.dose_gy)
+    audit.record(user, "withdrew", check, instrument.team_id, instrument=instrument.pk, in_control=check.in_control)
+    title, page = f"Update the results of {instrument}", instrument.get_absolute_url()
+    return enqueue(user, instrument.team_id, "triage.redrift", title=title, page=page, instrument_id=instrument.pk)
+
+
+def _replace_reference(instrument: Instrument, withdrawn_gy: float | None) -> None:
+    """The withdrawn check had set what the tooth should read. The next one does, as if it had been the first."""
+    misjudged = instrument.checks.standing().filter(expected_gy=withdrawn_gy).order_by("pk")
+    reference_gy = misjudged.filter(dose_gy__gte=LEAST_REFERENCE_GY).values_list("dose_gy", flat=True).first()
+    if reference_gy:
+        for check in misjudged:
+            vars(check).update(asdict(compare(cast(float, check.dose_gy), reference_gy, check.limit)))
+            check.save()
+    Instrument.objects.filter(pk=instrument.pk, reference_dose_gy=withdrawn_gy).update(reference_dose_gy=reference_gy)
+
+
 def _spectra(upload: Upload, settings: dict[str, Any]) -> list[Spectrum]:
     delivery = unpack(upload, REFERENCE)
     with recording_rejections(upload, delivery):
@@ -88,8 +119,7 @@ def _measure(check: ReferenceCheck, spectra: list[Spectrum]) -> None:
     if instrument.checks.filter(dose_gy__range=(verdict.dose_gy - 1e-9, verdict.dose_gy + 1e-9)).exists():
         raise InputError("These scans have already served for a check. Measure the reference tooth again.")
     check.measured_at = sorted(moments)[len(moments) // 2]
-    check.dose_gy, check.expected_gy = verdict.dose_gy, verdict.expected_gy
-    check.drift, check.in_control = verdict.drift, verdict.in_control
+    vars(check).update(asdict(verdict))
     check.save()
     instrument.reference_dose_gy = verdict.expected_gy
     instrument.save(update_fields=["reference_dose_gy"])

@@ -10,13 +10,24 @@ from django.utils import timezone
 
 from apps.core.bulk import copy_into, fetch_binary, insert_whole, reserve_ids, update_from
 from apps.core.locks import Lock
-from apps.triage.models import FINDING_FIELDS, Calibration, Casualty, Incident, ReferenceCheck, Result, Review, Scan
-from apps.triage.models.casualties import CHANGING_FIELDS, URGENCY
+from apps.triage.models import (
+    FINDING_FIELDS,
+    Calibration,
+    Casualty,
+    Event,
+    Incident,
+    ReferenceCheck,
+    Result,
+    Review,
+    Scan,
+)
+from apps.triage.models.casualties import CHANGING_FIELDS, DECISIONS, URGENCY
 from apps.triage.science.vocabulary import Decision
 from apps.triage.services.findings import Measured, Setting, finding_of
 
 BEGINNING, END = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 RESULT_COLUMNS = ["casualty", "cause", "tooth_volume_mm3", "created_at", *FINDING_FIELDS]
+RECALLED = "The clearance was withdrawn, so this person is to be recalled."
 
 decisions_changed = Signal()
 """Sent in the transaction, with `incident_id` and the `casualties` whose decision is new."""
@@ -59,8 +70,9 @@ def reassess(casualties: Sequence[Casualty], cause: str, scans: Mapping[int, lis
     setting = _setting({scan.calibration_id for own in scans.values() for scan in own})
     threshold_gy = Incident.objects.values_list("threshold_gy", flat=True).get(pk=incident_id)
 
-    results, newly_decided = [], []
+    results, newly_decided, events = [], [], []
     for casualty in casualties:
+        override, recalled_at = casualty.override, casualty.recalled_at
         finding = _overridden(casualty, finding_of(casualty, scans[casualty.pk], setting, threshold_gy))
         if any(getattr(casualty, name) != value for name, value in finding.items()):
             if finding["decision"] != casualty.decision:
@@ -69,7 +81,13 @@ def reassess(casualties: Sequence[Casualty], cause: str, scans: Mapping[int, lis
             vars(casualty).update(finding)
             inputs = casualty.pk, cause[:100], casualty.tooth_volume_mm3, now
             results.append((*inputs, *(finding[name] for name in FINDING_FIELDS)))
+        if casualty.override != override:
+            events.append((casualty.pk, f"The override “{dict(DECISIONS)[override]}” lapsed. Cause: {cause}.", now))
+        if casualty.recalled_at != recalled_at:
+            events.append((casualty.pk, f"{RECALLED} Cause: {cause}.", now))
     copy_into(Result, RESULT_COLUMNS, results)
+    if events:
+        copy_into(Event, ["casualty", "text", "created_at"], events)
     changed = [casualty for casualty in casualties if casualty.snapshot() != casualty.as_read]
     for casualty in changed:
         casualty.updated_at = now
@@ -112,8 +130,7 @@ def _setting(calibration_ids: set[int | None]) -> Setting:
 
 def drift_periods(instrument_ids: Iterable[int]) -> dict[int, list[tuple[datetime, datetime]]]:
     """A failed check casts doubt back to the check before it, and on until the one after it."""
-    checks = ReferenceCheck.objects.filter(instrument__in=instrument_ids).exclude(in_control=None)
-    checks = checks.order_by("measured_at", "pk")
+    checks = ReferenceCheck.objects.standing().filter(instrument__in=instrument_ids).order_by("measured_at", "pk")
     timelines: dict[int, list[tuple[Any, Any]]] = {}
     for instrument_id, *check in checks.values_list("instrument", "measured_at", "in_control"):
         timelines.setdefault(instrument_id, [(BEGINNING, True)]).append((check[0], check[1]))

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.core.errors import Conflict, InputError
-from apps.triage.models import FINDING_FIELDS, Casualty, Caution, Misfiling, Result, Review, Scan
+from apps.triage.models import FINDING_FIELDS, Casualty, Caution, Event, Misfiling, Result, Review, Scan
 from apps.triage.models.casualties import URGENCY
 from apps.triage.science.vocabulary import Decision, Label
-from apps.triage.services import acts, results
+from apps.triage.services import acts, halves, results
 from apps.triage.services.acts import REGISTRARS
 from apps.triage.services.findings import twin_caution
 from apps.triage.services.recordings import spectra_of
@@ -29,6 +29,7 @@ def correct_tag(user: User, casualty: Casualty, tag: str) -> Casualty:
         raise Conflict("Somebody has that tag already. If they are the same person, merge the two.")
     text = f"Corrected the tag from {casualty.tag} to {tag}."
     _note_misfiling(casualty.scans.all(), casualty, tag)
+    halves.refile(halves.waiting_under(casualty), tag)
     casualty.tag = tag
     casualty.save(update_fields=["tag"])
     acts.note_new_identity(casualty)
@@ -48,14 +49,17 @@ def move_scans(user: User, casualty: Casualty, upload: int, to: str = "") -> Cas
         raise InputError("The scans are under that tag already.", ["to"])
     holders, cause = _holders(scans), f"Scans refiled by {user}"
     what = f"{count} scan{pluralize(count)} of upload {upload}"
+    waiting = halves.waiting_under(casualty).filter(upload=upload)
     if to:
         [owner] = results.lock(casualty.incident_id, tag=to) or [casualty.incident.casualties.create(tag=to)]
         _hand_over(scans, casualty, owner)
+        halves.refile(waiting, to)
         _reassess_with_twins([casualty, owner], holders, cause)
         acts.record(user, owner, "moved scans to", f"Moved {what} here from {casualty.tag}.", upload=upload)
     else:
         _note_misfiling(scans, casualty)
         scans.delete()
+        waiting.delete()
         _reassess_with_twins([casualty], holders, cause)
     text = f"Moved {what} to {to}." if to else f"Took {what} off this tag."
     acts.record(user, casualty, "took scans from", text, upload=upload, scans=count)
@@ -75,6 +79,7 @@ def merge(user: User, casualty: Casualty, into: str) -> Casualty:
     holders, cause = _holders(gone.scans.all()), f"Merged by {user}"
     text = f"Merged {gone.tag} ({gone.get_decision_display()}) into {kept.tag} ({kept.get_decision_display()})."
     _hand_over(gone.scans.all(), gone, kept)
+    halves.refile(halves.waiting_under(gone), kept.tag)
     gone.results.update(casualty=kept, cause=Left(Concat(Value(f"As {gone.tag[:40]}: "), "cause"), 100))
     gone.events.update(casualty=kept, text=Concat(Value(f"As {gone.tag}: "), "text", output_field=TextField()))
     _take_cautious_facts(kept, gone)
@@ -92,6 +97,7 @@ def merge(user: User, casualty: Casualty, into: str) -> Casualty:
     if gone.decision == Decision.BELOW and kept.decision != Decision.BELOW and not kept.recalled_at:
         kept.recalled_at = timezone.now()
         kept.save(update_fields=["recalled_at"])
+        Event.objects.create(casualty=kept, text=f"{results.RECALLED} Cause: {cause}.")
     acts.record(user, kept, "merged another into", text, merged=gone.pk)
     return kept
 
@@ -115,6 +121,10 @@ def _take_review(kept: Casualty, gone: Casualty) -> None:
     """An override survives only if it is the more urgent of the two decisions, and no clearance."""
     worse = min(kept, gone, key=lambda each: (URGENCY[each.decision], not each.override))
     stands = worse.override != Decision.BELOW
+    for each in (kept, gone):
+        if each.override and not (stands and each.override == worse.override):
+            text = f"The override “{each.get_override_display()}” of {each.tag} lapsed in the merge."
+            Event.objects.create(casualty=kept, text=text)
     kept.override, kept.override_reason = (worse.override, worse.override_reason) if stands else ("", "")
     kept.recalled_at = min((each.recalled_at for each in (kept, gone) if each.recalled_at), default=None)
     if signed := next((each for each in (kept, gone) if each.review != Review.PENDING), None):

@@ -30,8 +30,8 @@ def instruments(request: HttpRequest) -> HttpResponse:
 @require_safe
 def instrument(request: HttpRequest, pk: int) -> HttpResponse:
     instrument = visible_or_404(request, Instrument, pk)
-    measured = list(instrument.checks.exclude(in_control=None).order_by("-measured_at", "-pk")[:CHARTED_CHECKS])
-    checks = list(instrument.checks.select_related("upload__job").order_by("-pk")[:LISTED_CHECKS])
+    measured = list(instrument.checks.standing().order_by("-measured_at", "-pk")[:CHARTED_CHECKS])
+    checks = list(instrument.checks.select_related("upload__job", "withdrawn_by").order_by("-pk")[:LISTED_CHECKS])
     context = {
         "instrument": instrument,
         "instruments": [instrument],

@@ -51,6 +51,7 @@ def _erase_from(incident: Incident, patient: Patient, mentions: Mentions, batche
     released = delete_uploads(mesh_upload_ids(own))
     Casualty.objects.filter(pk__in=[casualty.pk for casualty in own]).delete()
     Half.objects.filter(upload__incident=incident, tag__in=tags).delete()
+    Half.objects.filter(upload__incident=incident, first_tag__in=tags).update(first_tag="")
     Misfiling.objects.filter(incident=incident, tag__in=tags).delete()
     released |= cut_out(Subject(tags, other_tags, sources, mentions), uploads, rosters, batches)
 
@@ -61,6 +62,7 @@ def _erase_from(incident: Incident, patient: Patient, mentions: Mentions, batche
     mentions.redact(Event.objects.filter(casualty__incident=incident), "text")
     # Only the tags, since another person's files may bear the same name.
     Mentions(tags).redact(Scan.objects.filter(casualty__incident=incident), "file")
+    Mentions(tags).redact(Half.objects.filter(upload__incident=incident), "file")
     # The board's census is cached under the incident's latest change.
     others.filter(pk__in=others.order_by("-updated_at").values("pk")[:1]).update(updated_at=timezone.now())
     return released

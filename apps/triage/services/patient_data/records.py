@@ -8,8 +8,8 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.patients.models import Patient
 from apps.patients.packing import Entry, as_json, fields_of, originals
-from apps.triage.models import Casualty, Event, Half
-from apps.triage.services import results
+from apps.triage.models import Casualty, Event
+from apps.triage.services import halves, results
 from apps.triage.services.recordings import Recording
 from apps.uploads import contents
 from apps.uploads.contents import StoredFile
@@ -58,8 +58,7 @@ def _told(casualties: Iterable[Casualty], pattern: re.Pattern[str]) -> Iterator[
 
 
 def _files(casualty: Casualty) -> Iterator[tuple[int, StoredFile]]:
-    halves = Half.objects.filter(upload__incident=casualty.incident_id, tag=casualty.tag)
-    for rows in (casualty.scans.all(), halves):
+    for rows in (casualty.scans.all(), halves.waiting_under(casualty)):
         for upload_id, path, source in rows.order_by("pk").values_list("upload", "file", "source"):
             recording = Recording.at(path, source)
             yield upload_id, recording.main
