@@ -75,6 +75,8 @@ def workbook(*sheets):
         CLEAN.replace("T2", "T2\0"),
         "sep=,\nTag list, station 3\nTag\n\n" + CLEAN + "Total,229.4\n",
         "# " + CLEAN,
+        CLEAN.replace("volume_mm3", '"Volume\n(mm3)"'),
+        CLEAN.replace("T2", "Subtotal,131.4\nT2") + "Total:,229.4\n",
         'volume_mm3,note,tag\n131.4,"two\nlines, and ""quotes""",007\n98,,T2',
         'tag,volume_mm3,note\n007,131.4,"stray quote\nT2,98,"closed"',
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
@@ -140,7 +142,50 @@ def test_a_row_with_extra_cells_is_left_out_and_named():
 def test_a_second_sheet_of_rows_is_reported():
     table = records(workbook({"A1": "tag", "A2": "A"}, {"A1": "tag", "A2": "B"}))
     assert table.rows == [["A"]]
-    assert "only the first" in table.problems[0]
+    assert "only sheet 1" in table.problems[0]
+
+
+def test_a_sheet_with_fewer_columns_is_reported_too():
+    columns = {"tag": (), "volume": (), "file": ()}
+    short = {"A1": "tag", "B1": "volume", "A2": "A"}
+    assert "only sheet 2" in read_records(workbook(short, short | {"C1": "file"}), columns, ["tag"]).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "tags", "reason"),
+    [
+        ("volume_mm3,tag,note\n98,101,\n", ["Z"], "another header"),
+        ("B;98;\nC,100,\n", ["Z", "C"], "taken for a note"),
+        ("B,131,4,\nC,100,\n", ["Z", "C"], "'131,4' could be one number or two"),
+        ('"A,131,\nB",98,\nC,100,\n', ["Z", "C"], "joins the rows down to line 4"),
+        ("#B,98,\nC,100,\n", ["Z", "C"], "taken for a comment"),
+    ],
+)
+def test_cells_that_may_belong_elsewhere_are_named_and_not_read(rows, tags, reason):
+    table = records("tag,volume_mm3,note\nZ,120,\n" + rows)
+    (problem,) = table.problems + table.passed_over
+    assert [cells[0] for cells in table.rows] == tags
+    assert problem.startswith("Line 3") and reason in problem
+
+
+def test_a_surname_is_no_summary():
+    assert records("name,tag\nLee,1\nSum,2\nMean,3\nAverage,\n").rows == [["Lee", "1"], ["Sum", "2"], ["Mean", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("tag", "encoding", "rows_above"), [("Özil", "cp1252", 0), ("João", "cp1252", 0), ("李四", "gbk", 300)]
+)
+def test_a_tag_is_never_read_in_the_wrong_code_page(tag, encoding, rows_above):
+    content = ("tag,name,symptoms\n" + "1,Ann Lee,nausea\n" * rows_above + f"{tag},,\n").encode(encoding)
+    try:
+        assert records(content).rows[-1][0] == tag
+    except InputError as refusal:
+        assert "Save it as CSV UTF-8" in str(refusal)
+
+
+def test_a_wide_header_over_many_rows_is_refused_before_it_fills_memory():
+    with pytest.raises(InputError, match="cells at most"):
+        records("tag" + ",x" * 4000 + "\nA" * 6000)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +218,14 @@ def test_numbers_survive_any_dialect(rows, dialect, top, bottom):
 
 
 @pytest.mark.parametrize(
-    "top", ["Time [s],SI [mm]\n", "Time,SI\ns,mm\n", "# Time [s], SI [mm]\n", "Time,SI\n(s),(mm)\n"]
+    "top",
+    [
+        "Time [s],SI [mm]\n",
+        "Time,SI\ns,mm\n",
+        "# Time [s], SI [mm]\n",
+        "Time,SI\n(s),(mm)\n",
+        "Time,SI\ns,mm\nrun 1,chest\n",
+    ],
 )
 def test_headers_keep_their_units(top):
     assert read_numbers(f"Title\n{top}0.0,1.5\n0.1,2.5\n".encode()).header == ["Time [s]", "SI [mm]"]

@@ -26,6 +26,12 @@ def test_a_roster_is_read_as_people_save_it():
     assert roster.problems == []
 
 
+def test_minutes_that_may_be_thousands_and_rows_that_look_like_comments_are_named():
+    roster = read_roster(b"tag,minutes to vomiting\nA,1.200\n#B,30\n", {})
+    assert roster.people == {}
+    assert "taken for a comment" in roster.problems[0] and "could mean 1.200 or 1200" in roster.problems[1]
+
+
 def test_each_bad_row_is_rejected_with_its_line(uncalibrated):
     rows = ["tag,name,minutes to vomiting", "A,One,", ",Two,", "B,,soon", "C,,-5", "A,Other,", f"D,{'x' * 201},"]
     done = import_roster(uncalibrated, "\n".join(rows).encode())

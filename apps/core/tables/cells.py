@@ -8,6 +8,7 @@ WHITESPACE = " "
 DELIMITERS = ("\t", ";", "|", WHITESPACE, ",", "\uff0c")
 # "#12" is a tag and "#DIV/0!" a failed formula; neither is a comment.
 COMMENT = re.compile(r'[\s"]*(?:#(?!\d|N/A|[A-Z/0]{3,6}[!?])|//|%|```)[#%\s]*')
+_MAX_ROW_LINES = 50
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
@@ -36,18 +37,20 @@ def split_rows(lines: Sequence[str], start: int, delimiter: str) -> Iterator[tup
         index += 1
         if COMMENT.match(line):
             continue
-        if '"' in line and line.count('"') % 2 and delimiter != WHITESPACE:
-            index = number - 1 + _quoted_lines(lines[number - 1 : number + 50], delimiter)
+        if '"' in line:
+            index = row_end(lines, number - 1, delimiter)
             line = " ".join(lines[number - 1 : index])
         if cells := split_line(line, delimiter):
             yield number, cells
 
 
-def _quoted_lines(lines: Sequence[str], delimiter: str) -> int:
-    """How many lines a row with a line break in a cell takes. A stray quote must not swallow the rows after it."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+def row_end(lines: Sequence[str], start: int, delimiter: str) -> int:
+    """The index after a row, whose cells may hold line breaks. A stray quote must not swallow the rows after it."""
+    if delimiter == WHITESPACE or lines[start].count('"') % 2 == 0:
+        return start + 1
+    reader = csv.reader(lines[start : start + _MAX_ROW_LINES], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         next(reader)
     except csv.Error:
-        return 1
-    return reader.line_num
+        return start + 1
+    return start + reader.line_num

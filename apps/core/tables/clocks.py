@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 CLOCK = re.compile(
-    r"(?:\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[T ]+)?"
+    r"(?:(?:\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|(?:\d\d?\.? [^\W\d]{3,9}\.?|[^\W\d]{3,9}\.? \d\d?,?) \d{4})[T ]+)?"
     r"(?:(?P<hours>\d{1,2}):)?(?P<minutes>\d{1,3}):(?P<seconds>[0-5]\d(?:[.,]\d{1,9}|(?<=:\d\d):\d{3})?)"
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|(?P<zone>[-+]\d\d):?\d\d)?"
 )

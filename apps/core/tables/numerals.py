@@ -10,7 +10,7 @@ from apps.core.errors import InputError
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:(?P<mark>[.,])\d+|\.)?|(?P<bare>[.,])\d+)(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[., '])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019\uff0e", "--   '.")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019\uff0e\uff0d\u2011", "--   '.--")
 _OTHER_MARK = {".": ",", ",": "."}
 
 

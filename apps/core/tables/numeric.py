@@ -13,17 +13,17 @@ from apps.core.tables.table import Table
 
 _SAMPLE_LINES = 24
 _MAX_PREAMBLE_LINES = 1000
-_UNIT = re.compile(r"[\[(].*[\])]|m?T|G|[Gg]auss|m?s(?:ec)?|(?:milli)?seconds|[cm]m|HU|a\.? ?u\.?")
+_BARE_UNIT = re.compile(r"mT|G|[Gg]auss|m?s(?:ec)?|(?:milli)?seconds|[cm]m")
+_UNIT = re.compile(rf"[\[(].*[\])]|{_BARE_UNIT.pattern}|T|HU|a\.? ?u\.?")
 _FAILED_NUMBER = re.compile(r"|-|#.*|n/?a|(?:.*\W)?\d+\D{0,3}", re.IGNORECASE)
+_ANY_SEPARATOR = re.compile(r"[\s;|]+|,(?=.*\.)")
+_SEVERAL_SHEETS = "Several sheets hold a table of numbers. Save the one to be read as a file of its own."
 _NAME_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?: [\[(][^\])]{0,20}[\])])?')
 
 
 def read_numbers(content: bytes) -> Table:
     """The longest table of numbers in the file, without the text above and below it."""
-    found = [(lines, layout) for lines in read_sheets(content) if (layout := _find_layout(lines))]
-    if not found:
-        raise InputError("No table of numbers was found in this file.")
-    lines, (delimiter, numeric_columns) = max(found, key=lambda sheet: len(sheet[0]))
+    (lines, (delimiter, numeric_columns)), *rivals = _find_sheets(content)
 
     def is_data(cells: list[str]) -> bool:
         numeric = _numeric_columns(cells)
@@ -42,8 +42,12 @@ def read_numbers(content: bytes) -> Table:
     # A damaged first or last row is kept, so that it is refused rather than taken for a title or a footer.
     while start and may_be_data(*numbered[start - 1]):
         start -= 1
+    passed_over = []
     while numeric_columns[0] not in _numeric_columns(numbered[-1][1]) and not may_be_data(*numbered[-1]):
-        numbered.pop()
+        line, _ = numbered.pop()
+        parts = _ANY_SEPARATOR.split(lines[line - 1][:200].strip())
+        if len(parts) == len(numeric_columns) and all(map(looks_numeric, parts)):
+            passed_over.append(f"Line {line} parts its numbers in another way than the rows above it.")
 
     line_numbers = [line for line, _ in numbered[start:]]
     rows = [cells for _, cells in numbered[start:]]
@@ -63,7 +67,17 @@ def read_numbers(content: bytes) -> Table:
             if any(map(looks_numeric, cells[len(header) :])) or (delimiter == WHITESPACE and len(cells) < usual_width):
                 raise InputError(f"Line {line} has {len(cells)} values where the others have {usual_width}.")
             cells[:] = (cells + [""] * len(header))[: len(header)]
-    return Table(preamble, header, rows, line_numbers, delimiter)
+    problems = [_SEVERAL_SHEETS] if rivals else []
+    return Table(preamble, header, rows, line_numbers, delimiter, problems, passed_over)
+
+
+def _find_sheets(content: bytes) -> list[tuple[list[str], tuple[str, tuple[int, ...]]]]:
+    """The lines and layout of the longest sheet, then of those that could as well be the table."""
+    found = [(lines, layout) for lines in read_sheets(content) if (layout := _find_layout(lines))]
+    if not found:
+        raise InputError("No table of numbers was found in this file.")
+    longest, *others = sorted(found, key=lambda sheet: -len(sheet[0]))
+    return [longest, *(sheet for sheet in others if 2 * len(sheet[0]) > len(longest[0]) and len(sheet[1][1]) > 1)]
 
 
 def _numeric_columns(cells: Sequence[str]) -> tuple[int, ...]:
@@ -91,11 +105,15 @@ def _header(preamble: Sequence[str], delimiter: str, width: int) -> list[str]:
     plain = [line for line in preamble if not COMMENT.match(line)]
     comments = [line[comment.end() :] for line in preamble if (comment := COMMENT.match(line))]
     for lines in (plain, comments):
-        candidates = [_names(line, delimiter, width) for line in lines if re.search(r"[^\W_]", line)][-2:]
+        worded = [line for line in lines if re.search(r"[^\W_]", line)]
+        candidates = [_names(line, delimiter, width) for line in worded[-3:]]
         if not candidates:
             continue
-        above, names = candidates[0], candidates[-1]
-        if len(candidates) == 2 and len(above) >= max(width, len(names)) and any(map(_UNIT.fullmatch, names)):
+        if len(candidates) == 3 and _BARE_UNIT.fullmatch("".join(candidates[1][:1])):
+            # Origin writes a row of comments under its rows of names and units.
+            candidates.pop()
+        above, names = candidates[-2:][0], candidates[-1]
+        if len(candidates) > 1 and len(above) >= max(width, len(names)) and any(map(_UNIT.fullmatch, names)):
             units = [unit.strip("[]()") for unit in names] + [""] * len(above)
             return [f"{name} [{unit}]" if unit else name for name, unit in zip(above, units, strict=False)]
         if len(names) == width or (len(names) > width and delimiter != WHITESPACE):

@@ -3,15 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 from apps.core.errors import InputError
-from apps.core.tables.cells import COMMENT, DELIMITERS, WHITESPACE, split_line, split_rows
-from apps.core.tables.sheets import read_sheets
+from apps.core.tables.cells import COMMENT, DELIMITERS, WHITESPACE, row_end, split_line, split_rows
+from apps.core.tables.sheets import MAX_CELLS, read_sheets
 from apps.core.tables.table import Table
 
 _HEADER_SEARCH_LINES = 100
 _MAX_HEADER_LENGTH = 10_000
-_SUMMARY_ROWS = frozenset(("total", "totals", "grandtotal", "sum", "mean", "average", "合计", "总计"))
+_TOTALS = frozenset(("total", "totals", "subtotal", "grand total", "gesamt", "合计", "总计"))
+_SUMMARIES = frozenset(("total", "totals", "grandtotal", "sum", "summe", "mean", "average"))
+_ANY_DELIMITER = re.compile(f"[{''.join(DELIMITERS)}]")
+_COMMA_ADVICE = " Write decimals with a point, or put the cell in quotes."
 
 
 def column_key(name: str) -> str:
@@ -20,40 +24,96 @@ def column_key(name: str) -> str:
 
 
 def read_records(content: bytes, columns: Mapping[str, Collection[str]], required: Sequence[str]) -> Table:
-    """`columns` maps each name to its synonyms. In the header, the columns that were found have those names."""
+    """`columns` maps each name to its synonyms. In the header, the columns that were found have those names.
+
+    The first of `required` says whom or what a row is about.
+    """
     names = {column_key(synonym): name for name, synonyms in columns.items() for synonym in (name, *synonyms)}
-    found = [(place, lines) for lines in read_sheets(content) if (place := _find_header(lines, names, set(required)))]
+    sheets = read_sheets(content, exact_letters=True)
+    found = [(place, lines) for lines in sheets if (place := _find_header(lines, names, set(required)))]
     if not found:
         raise InputError(f"No header row was found. The table needs one that names {' and '.join(required)}.")
     # A cover sheet may mention a column too; the table is on the sheet that names most.
     (known, index, delimiter), lines = max(found, key=lambda sheet: sheet[0][0])
-    header = _column_names(lines[index], delimiter, names)
+    written = _header_cells(lines, index, delimiter)
+    header = _column_names(written, names)
     for name in columns:
         if header.count(name) > 1:
             raise InputError(f"Line {index + 1}: two columns stand for {name}. Remove or rename one.")
+    if len(header) * len(lines) > MAX_CELLS:
+        raise InputError(f"A table may have {MAX_CELLS:,} cells at most.")
 
     table = Table([line for line in lines[:index] if line.strip()], header, [], [], delimiter)
-    if sum(other[0] == known for other, _ in found) > 1:
-        table.problems.append("Several sheets hold such a table, and only the first was read. Put all rows on one.")
-    first_cell = split_line(lines[index], delimiter)[:1]
-    for line, cells in split_rows(lines, index + 1, delimiter):
-        if len(cells) > len(header) or (delimiter == WHITESPACE and len(cells) < len(header)):
-            advice = " Write decimals with a point, or put the cell in quotes." if delimiter == "," else ""
-            table.problems.append(f"Line {line}: {len(cells)} cells under {len(header)} column names.{advice}")
-        elif len(header) > 1 and " " in cells[0] and delimiter not in lines[line - 1]:
-            table.problems.append(f"Line {line}: {cells[0][:40]!r} was taken for a note, not a row.")
-        elif cells[:1] != first_cell or _column_names(lines[line - 1], delimiter, names) != header:
+    if sum(other[0] >= min(known, 2) for other, _ in found) > 1:
+        table.problems.append(
+            f"Several sheets hold such a table, and only sheet {sheets.index(lines) + 1} was read. Put all rows on one."
+        )
+    subject = header.index(required[0])
+    titles = {title.lower() for title in (written[subject], required[0], *columns[required[0]])}
+    start, separators = row_end(lines, index, delimiter), lines[index].count(delimiter)
+    for line, cells in split_rows(lines, start, delimiter):
+        if not titles.isdisjoint(map(str.lower, cells)):
+            as_header = _column_names(cells, names)
+            if as_header == header:
+                continue
+            if len(columns.keys() & as_header) > 1:
+                table.problems.append(f"Line {line}: another header starts here, so the rows below it were not read.")
+                break
+        if fault := _fault(table, cells, lines, line - 1, separators, subject):
+            table.problems.append(f"Line {line}: {fault}")
+        elif cells[0].lower().rstrip(":") not in _TOTALS:
             table.rows.append(cells + [""] * (len(header) - len(cells)))
             table.lines.append(line)
-    while table.rows and column_key(table.rows[-1][0]) in _SUMMARY_ROWS:
+    while table.rows and _is_summary(table.rows[-1], subject):
         del table.rows[-1], table.lines[-1]
+    table.passed_over = _commented_out(table, lines, start)
     return table
 
 
-def _column_names(line: str, delimiter: str, names: Mapping[str, str]) -> list[str]:
+def _fault(table: Table, cells: list[str], lines: Sequence[str], index: int, separators: int, subject: int) -> str:
+    """Why the cells may not stand under their own column names. `separators` counts those of the header's line."""
+    line, delimiter, width = lines[index], table.delimiter, len(table.header)
+    if len(cells) > width or (delimiter == WHITESPACE and len(cells) < width):
+        return f"{len(cells)} cells under {width} column names.{_COMMA_ADVICE if delimiter == ',' else ''}"
+    if width > 1 and delimiter not in line and _ANY_DELIMITER.search(cells[0]):
+        return f"{cells[0][:40]!r} was taken for a note, not a row."
+    if '"' in line:
+        end = row_end(lines, index, delimiter)
+        if end > index + 1 and all(part.count(delimiter) == separators > 0 for part in lines[index:end]):
+            return f"a quotation mark joins the rows down to line {end}, so they were not read. Remove it."
+    elif delimiter == "," and line.count(",") > separators:
+        for column, pair in enumerate(pairwise(cells)):
+            if subject not in (column, column + 1) and all(map(str.isdigit, pair)):
+                return f"{','.join(pair)[:40]!r} could be one number or two.{_COMMA_ADVICE}"
+    return ""
+
+
+def _is_summary(cells: list[str], subject: int) -> bool:
+    """Sum and Mean are also surnames, so beside a tag they are not summaries."""
+    return column_key(cells[subject] or cells[0]) in _SUMMARIES
+
+
+def _commented_out(table: Table, lines: Sequence[str], start: int) -> list[str]:
+    """A row whose first cell is a tag such as #A1, or a remark such as "# redo", reads as a comment."""
+    return [
+        f"Line {number}: {line[:40]!r} was taken for a comment. If it is a row, remove the mark that starts it."
+        for number, line in enumerate(lines[start:], start + 1)
+        if COMMENT.match(line)
+        and table.delimiter != WHITESPACE
+        and line.count(table.delimiter) >= len(table.header) - 1
+        and len(split_line(line, table.delimiter)) > 1
+    ]
+
+
+def _header_cells(lines: Sequence[str], index: int, delimiter: str) -> list[str]:
+    line = " ".join(lines[index : row_end(lines, index, delimiter)])
     if delimiter == WHITESPACE and (comment := COMMENT.match(line)):
         line = line[comment.end() :]
-    return [names.get(column_key(cell), cell) for cell in split_line(line, delimiter)]
+    return split_line(line, delimiter)
+
+
+def _column_names(cells: Sequence[str], names: Mapping[str, str]) -> list[str]:
+    return [names.get(column_key(cell), cell) for cell in cells]
 
 
 def _find_header(lines: Sequence[str], names: Mapping[str, str], required: set[str]) -> tuple[int, int, str] | None:
@@ -66,7 +126,7 @@ def _find_header(lines: Sequence[str], names: Mapping[str, str], required: set[s
         for order, delimiter in enumerate(DELIMITERS):
             if delimiter not in line and delimiter != ",":
                 continue
-            header = _column_names(line, delimiter, names)
+            header = _column_names(_header_cells(lines, index, delimiter), names)
             known = wanted.intersection(header)
             if delimiter == WHITESPACE and (len(known) < 2 or re.search(r"[,;|\t]", line.strip())):
                 continue

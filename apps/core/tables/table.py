@@ -25,7 +25,9 @@ class Table:
     """The line of the file on which each row starts."""
     delimiter: str
     problems: list[str] = field(default_factory=list)
-    """What was left out, by line."""
+    """What was left out: rows, by line, and sheets."""
+    passed_over: list[str] = field(default_factory=list)
+    """What looks like a row but was taken for a comment or a footer, by line."""
 
     @cached_property
     def _sample(self) -> list[list[str]]:
@@ -36,8 +38,9 @@ class Table:
         # Semicolons come from the countries where 1.234 may well be over a thousand.
         return infer_convention(chain.from_iterable(self._sample), None if self.delimiter == ";" else ".")
 
-    def number(self, row: int, column: int) -> float:
-        return self._parse(row, column, self._convention)
+    def number(self, row: int, column: int, *, whole: bool = False) -> float:
+        """Of a quantity that is usually `whole`, 1.200 is not taken to be a little over one."""
+        return self._parse(row, column, self._convention._replace(decimal_mark=None) if whole else self._convention)
 
     def _parse(self, row: int, column: int, convention: Convention) -> float:
         try:

@@ -21,6 +21,10 @@ DEFAULT_CURVE: list[tuple[float, float]] = [(-1000.0, 0.0), (0.0, 1.0), (50.0, 1
 
 _MAX_POINTS = 200
 _MAX_DENSITY = 25
+_OTHER_QUANTITIES = {
+    "mass density": r"mass|physical|g ?/ ?(c[mc]|ml)|kg/m",
+    "stopping power": r"stopping|\b(spr|rsp)\b",
+}
 _SKIN_HU = -500
 _THINNEST_TISSUE_MM = 5
 _WIDEST_ORIFICE_MM = 10
@@ -45,7 +49,7 @@ def check_curve(points: Curve) -> list[tuple[float, float]]:
         if next_density < density:
             raise InputError(f"The density falls between {hu:g} and {next_hu:g} HU. It must rise or stay level.")
     air, water = relative_electron_density(np.array([-1000, 0]), curve)
-    if air > 0.1 or abs(water - 1) > 0.1:
+    if air > 0.1 or abs(water - 1) > 0.1 or curve[-1][0] <= 0:
         raise InputError(
             f"The curve gives {air:.2f} for air (-1000 HU) and {water:.2f} for water (0 HU). "
             "It must run from air to beyond water, with densities near 0 and 1."
@@ -55,6 +59,8 @@ def check_curve(points: Curve) -> list[tuple[float, float]]:
 
 def read_curve(content: bytes) -> list[tuple[float, float]]:
     table = read_numbers(content)
+    if unread := table.problems + table.passed_over:
+        raise InputError(unread[0])
     return check_curve(np.column_stack([table.numbers(column) for column in _curve_columns(table)]).tolist())
 
 
@@ -66,8 +72,9 @@ def _curve_columns(table: Table) -> tuple[int, int]:
     density = named(r"electron|(?<![a-z])r?ed(?![a-z])")
     if len(hu) == len(density) == 1 and hu != density:
         return hu[0], density[0]
-    if named(r"mass|g/c[mc]|kg/m"):
-        raise InputError("This table gives mass density. The curve needs electron density relative to water.")
+    for other, pattern in _OTHER_QUANTITIES.items():
+        if named(pattern):
+            raise InputError(f"This table gives {other}. The curve needs electron density relative to water.")
     filled = sorted({column for row in table.rows for column, cell in enumerate(row) if re.match(r"\W*\d", cell)})
     if len(filled) != 2:
         raise InputError('Give two columns of numbers, or name them "HU" and "relative electron density".')

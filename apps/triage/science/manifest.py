@@ -29,6 +29,15 @@ _LABELS = {
 UNKNOWN = frozenset(("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
 # Wide enough for any tooth and any calibration, and narrow enough to catch cm³ and a sign.
 _RANGES = {"tooth_volume_mm3": POSSIBLE_MM3, "dose_gy": (0.0, 100_000.0)}
+_NEAR_MISSES = {
+    "tooth_volume_mm3": (re.compile("vol(?!unt)|mm3"), "is in mm³"),
+    "dose_gy": (re.compile("dos(?:e|is)"), "is in Gy"),
+    "file": (re.compile("^(?:scan)?file|^scan$"), "holds the paths of scans"),
+}
+# Both forms stop a spreadsheet from stripping zeros, and outlive it in the saved file.
+_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
+_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
+_PLAIN_TYPE = str.maketrans("\u2010\u2011\u2013\u2014\u2212", "-----", "\u200e\u200f\u202a\u202c\u2060\u00ad")
 
 Value = TypeVar("Value")
 
@@ -67,8 +76,8 @@ def casualty_from_path(path: str) -> str | None:
 
 
 def match_tags(listed: Iterable[str], found: Iterable[str]) -> dict[str, str]:
-    """The found tag that each listed tag stands for: itself, or one that differs only in leading zeros, case or
-    spaces. Where either side has two such spellings they may be two people, so only exact matches count."""
+    """The found tag that each listed tag stands for: itself, or one that differs only in leading zeros, case, spaces
+    or typography. Where either side has two such spellings they may be two people, so only exact matches count."""
     spellings: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
     for side, tags in enumerate((listed, found)):
         for tag in set(tags):
@@ -83,22 +92,42 @@ def match_tags(listed: Iterable[str], found: Iterable[str]) -> dict[str, str]:
 
 
 def _loose_tag(tag: str) -> str:
+    plain = unicodedata.normalize("NFKC", _unwrapped(tag)).translate(_PLAIN_TYPE).casefold()
     # A space between digits is kept, because "1 23" and "12 3" are not one tag.
-    compact = re.sub(r"(?<!\d) | (?!\d)", "", " ".join(_tag(tag).casefold().split()))
-    return re.sub(r"(?<![\d.,])0+(?=\d)", "", compact)
+    compact = re.sub(r"(?<!\d) | (?!\d)", "", " ".join(plain.split()))
+    # pandas writes 7 as 7.0 when its column has a gap.
+    return re.sub(r"(?<![\d.,])0+(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", compact))
+
+
+def read_tag(cell: str, line: int) -> str:
+    """Empty for a placeholder. As a tag, "unknown" would make one person of several."""
+    tag = _tag(_unwrapped(cell))
+    if _ROUNDED_BY_A_SPREADSHEET.fullmatch(tag):
+        raise InputError(f"Line {line}: a spreadsheet has rounded the tag to {tag[:40]}. Format its column as text.")
+    return tag if column_key(tag) and tag.lower() not in UNKNOWN and tag.lower() != "ditto" else ""
+
+
+def _unwrapped(cell: str) -> str:
+    wrapped = _KEPT_AS_TEXT.fullmatch(cell)
+    return wrapped[1] or wrapped[2] or "" if wrapped else cell
 
 
 def read_manifest(name: str, content: bytes) -> Manifest:
     """A bad cell loses only itself, and a value that two rows disagree on stays unknown."""
     table = read_records(content, _MANIFEST_COLUMNS, required=["casualty"])
-    problems = [*table.problems, *_columns_without_a_unit(table.header)]
+    problems = [*table.problems, *table.passed_over, *_unread_columns(table.header)]
     columns = {column: index for index, column in enumerate(table.header)}
     values: dict[str, dict[str, float | None]] = {quantity: {} for quantity in _RANGES if quantity in columns}
     owners: dict[str, str | None] = {}
+    spellings: dict[str, str] = {}  # Paths are looked up in any case, so A.DSC and a.dsc are one file.
     tags: list[str] = []
     for row, (line, cells) in enumerate(zip(table.lines, table.rows, strict=True)):
-        tag = _tag(cells[columns["casualty"]])
-        if not column_key(tag):
+        try:
+            tag = read_tag(cells[columns["casualty"]], line)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        if not tag:
             if any(map(column_key, cells)):
                 problems.append(f"Line {line}: the casualty is missing.")
             continue
@@ -112,7 +141,7 @@ def read_manifest(name: str, content: bytes) -> Manifest:
             if value is not None and not _agrees(known, tag, value):
                 problems.append(f"Line {line}: {tag} has another {quantity} on an earlier line, so neither is used.")
         path = _path(cells[columns["file"]]) if "file" in columns else ""
-        if path and not _agrees(owners, path, tag):
+        if path and not _agrees(owners, spellings.setdefault(path.casefold(), path), tag):
             problems.append(f"Line {line}: {path} has another casualty on an earlier line, so neither is used.")
     people = {tag: Person(**{quantity: known.get(tag) for quantity, known in values.items()}) for tag in tags}
     return Manifest(people, {path: tag for path, tag in owners.items() if tag}, problems)
@@ -125,6 +154,7 @@ def read_labels(name: str, content: bytes) -> dict[str, str]:
         raise InputError(table.problems[0])
     file_column, label_column = table.header.index("file"), table.header.index("label")
     labels: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for line, cells in zip(table.lines, table.rows, strict=True):
         path, written = _path(cells[file_column]), cells[label_column]
         if not written:
@@ -134,7 +164,7 @@ def read_labels(name: str, content: bytes) -> dict[str, str]:
             raise InputError(f"Line {line}: the label must be valid, no_signal or disturbed, not {written[:40]!r}.")
         if not path:
             raise InputError(f"Line {line}: the file is missing.")
-        if labels.setdefault(path, label) != label:
+        if labels.setdefault(spellings.setdefault(path.casefold(), path), label) != label:
             raise InputError(f"Line {line}: {path} has another label on an earlier line. Keep one.")
     return labels
 
@@ -149,15 +179,17 @@ def _tag(text: str) -> str:
 
 
 def _path(cell: str) -> str:
+    if cell.lower() in UNKNOWN:
+        return ""
     return unicodedata.normalize("NFC", cell).replace("\\", "/").removeprefix("./").lstrip("/")
 
 
-def _columns_without_a_unit(header: list[str]) -> list[str]:
+def _unread_columns(header: list[str]) -> list[str]:
     return [
-        f"The column {written[:40]!r} was not read. If it is in {unit}, name it {column}."
-        for word, column, unit in (("volume", "tooth_volume_mm3", "mm³"), ("dose", "dose_gy", "Gy"))
+        f"The column {written[:40]!r} was not read. If it {condition}, name it {column}."
+        for column, (pattern, condition) in _NEAR_MISSES.items()
         for written in header
-        if column not in header and word in column_key(written)
+        if column not in header and pattern.search(column_key(written))
     ]
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.core.errors import InputError
-from apps.core.tables import Table, column_key, read_records
-from apps.triage.science.manifest import TAG_SYNONYMS, UNKNOWN
+from apps.core.tables import Table, read_records
+from apps.triage.science.manifest import TAG_SYNONYMS, UNKNOWN, read_tag
 
 VOMITING = "minutes_to_vomiting"
 MOST_MINUTES_TO_VOMITING = 7 * 24 * 60
@@ -37,7 +37,7 @@ def read_roster(content: bytes, longest: Mapping[str, int]) -> Roster:
     table = read_records(content, COLUMNS, required=["casualty"])
     columns = {name: index for index, name in enumerate(table.header) if name in COLUMNS}
     unread = [f"The column {name[:40]!r} was not read." for name in table.header if name and name not in COLUMNS]
-    roster = Roster({}, {}, [*unread, *table.problems])
+    roster = Roster({}, {}, [*unread, *table.problems, *table.passed_over])
     for row, line in enumerate(table.lines):
         try:
             if details := _details(table, row, columns, longest):
@@ -60,7 +60,7 @@ def _details(table: Table, row: int, columns: Mapping[str, int], longest: Mappin
         if len(value) > longest.get(name, len(value)):
             raise InputError(f"Line {line}, {name}: it is over {longest[name]:,} characters long.")
     if details.pop(VOMITING, "no").lower() != "no":
-        minutes = table.number(row, columns[VOMITING])
+        minutes = table.number(row, columns[VOMITING], whole=True)
         if not 0 <= minutes <= MOST_MINUTES_TO_VOMITING:
             raise InputError(f"Line {line}, {VOMITING}: {minutes:g} is negative or over a week.")
         details[VOMITING] = round(minutes)
@@ -68,8 +68,8 @@ def _details(table: Table, row: int, columns: Mapping[str, int], longest: Mappin
 
 
 def _add(roster: Roster, line: int, details: dict[str, Any]) -> None:
-    tag = details.pop("casualty", "")
-    if not column_key(tag):
+    tag = read_tag(details.pop("casualty", ""), line)
+    if not tag:
         raise InputError(f"Line {line}: the tag is missing.")
     known, first = roster.people.setdefault(tag, {}), roster.lines.setdefault(tag, line)
     if differing := [name for name, value in details.items() if known.get(name, value) != value]:

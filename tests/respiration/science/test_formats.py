@@ -60,6 +60,9 @@ def test_three_axes(content, answers):
     [
         (table("Time (hh:mm:ss),Chest (mm)", clock(86398, "{:02}:{:02}:{:06.3f}"), SI), {}),
         (table("When, Chest (mm)", clock(500, "2024-03-01 {:02}:{:02}:{:06.3f}"), SI, delimiter=", "), {}),
+        (table("Time,SI (mm)", clock(500, "1 Feb 2024 {:02}:{:02}:{:06.3f}"), SI), {}),
+        (table("Time (s),SI (in)", TIME, SI / 25.4), {"unit": "mm"}),
+        (table("time_s,si_mm", TIME, [str(value).replace("-", "\uff0d") for value in SI]), {}),
         (table("t;si_mm", clock(3598, "{1:02}:{2:05.2f}"), SI, delimiter=";", mark=","), {}),
         (table("Amplitude (mm)", SI, mark=","), {"rate_hz": 25}),
         (table("time_s,amplitude", np.floor(TIME), SI), {}),
@@ -129,6 +132,25 @@ def test_numbers_in_a_strange_form_are_refused_rather_than_dropped():
     bracketed = [f"({-value})" if value < 0 else value for value in AP]
     with pytest.raises(InputError, match=r"ap_mm: .* is no plain number"):
         read(table("time_s,si_mm,ap_mm,lr_mm", TIME, SI, bracketed, LR))
+
+
+@pytest.mark.parametrize("header", ["Time (s),SI (0.1 mm)", "Time (10 ms),SI (mm)", "Time (s),SI [1/10 mm]"])
+def test_a_multiple_of_a_unit_is_not_read_as_the_unit(header):
+    with pytest.raises(InputError, match="unit has a number"):
+        read(table(header, TIME, SI))
+
+
+def test_a_repeated_header_must_be_the_same():
+    first = table("time_s,si_mm", TIME, SI) + b"\n"
+    assert len(read(first + table("time_s,si_mm", TIME + 4, SI)).trace) == 200
+    with pytest.raises(InputError, match="Line 102: another header"):
+        read(first + table("time_s,si_cm", TIME + 4, SI / 10))
+
+
+def test_no_sheet_is_chosen_among_several():
+    sheet = {f"{at}{n + 1}": value for n in range(20) for at, value in (("A", n / 25), ("B", n % 3))}
+    with pytest.raises(InputError, match="Several sheets"):
+        read(workbook(sheet, sheet), unit="mm")
 
 
 def test_two_recordings_in_one_file_are_refused():

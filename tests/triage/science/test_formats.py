@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from apps.core.errors import InputError
 from apps.triage.science.formats import group_files, read_spectra
+from tests.core.test_tables import workbook
 
 SIGNAL = np.arange(32.0) ** 2 - 300
 FIELD_MT = np.linspace(330, 333.1, 32)
@@ -172,6 +173,8 @@ def test_refusals(read, reason):
     [
         "field_G,intensity\n" + ROWS,
         "Field,Intensity\nG,a.u.\n" + ROWS,
+        "Field in G (corrected),Intensity\n" + ROWS,
+        "FieldG,Intensity\n" + ROWS,
         "# field_unit: G\n" + ROWS,
         "B (Gauss);Signal\n" + ROWS.replace(",", ";").replace(".", ","),
         "Intensity,Field [mT]\n" + "".join(f"{y},{x}\n" for x, y in zip(FIELD_MT, SIGNAL, strict=True)),
@@ -187,6 +190,36 @@ def test_text_layouts(content):
 def test_text_with_repeats():
     spectra = text("Field [G],Scan 1,Scan 2\n" + ROWS.replace("\n", ",5\n"))
     assert [spectrum.intensity[0] for spectrum in spectra] == [-300, 5]
+
+
+@pytest.mark.parametrize(
+    ("names", "repeats"),
+    [
+        ("Scan 1,Scan 2,Mean signal", [True, True, False]),
+        ("Background signal,Signal,Fitted signal", [False, True, False]),
+        ("Scan 1 corrected,Scan 2 corrected,Baseline signal", [True, True, False]),
+    ],
+)
+def test_only_scans_of_the_sample_are_repeats(names, repeats):
+    spectra = text(f"Field [G],{names}\n" + ROWS.replace("\n", ",5,6\n"))
+    assert [spectrum.stepped is None for spectrum in spectra] == repeats
+
+
+def test_scans_side_by_side_keep_their_own_fields():
+    rows = "".join(f"{3300 + n},{y},{3310 + n},{y}\n" for n, y in enumerate(SIGNAL))
+    first, second = text("Field 1 [G],Scan 1,Field 2 [G],Scan 2\n" + rows)
+    np.testing.assert_allclose([first.field_mt, second.field_mt], [FIELD_MT, FIELD_MT + 1])
+
+
+def test_one_of_several_sheets_is_not_taken_for_the_scan():
+    sheet = {f"{at}{n + 1}": value for n in range(20) for at, value in (("A", 3300 + n), ("B", n % 3))}
+    (spectrum,) = read_spectra("a.xlsx", workbook(sheet, sheet), {}, field_unit="G")
+    assert spectrum.stepped == "multi-sheet"
+
+
+def test_the_microwave_frequency_outranks_a_bare_one():
+    (spectrum,) = text(f"Frequency: 20 MHz\nMW frequency: 9.4 GHz\nField [G],Intensity\n{ROWS}")
+    assert spectrum.frequency_ghz == 9.4
 
 
 @pytest.mark.parametrize("line", ["# Microwave frequency: 9400,0 MHz", "# frequency_ghz = 9.4", "Frequency (GHz),9.4"])

@@ -51,6 +51,30 @@ def test_a_row_without_a_tag_is_named():
     assert result.problems == ["Line 2: the casualty is missing."]
 
 
+@pytest.mark.parametrize("tag", ["unknown", "N/A", "ditto", "1.23E+11"])
+def test_no_scans_are_gathered_under_a_placeholder_or_a_rounded_tag(tag):
+    result = manifest(f"{tag},a.DSC\n{tag},b.DSC", "casualty,file")
+    assert (result.people, result.owners) == ({}, {})
+    assert [problem[:6] for problem in result.problems] == ["Line 2", "Line 3"]
+
+
+def test_tags_that_were_kept_as_text():
+    assert manifest('="007",a\n\'008,b\n9,n/a', "casualty,file").owners == {"a": "007", "b": "008"}
+
+
+def test_paths_that_differ_in_case_are_one_file():
+    result = manifest("A,scan.DSC\nB,Scan.dsc", "casualty,file")
+    assert result.owners == {}
+    assert "another casualty" in result.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"), [("Tooth vol (mm3)", "tooth_volume_mm3"), ("Dosis", "dose_gy"), ("Files", "file")]
+)
+def test_a_column_that_nearly_has_its_name_is_reported(written, name):
+    assert manifest("A,100", f"casualty,{written}").problems[0].endswith(f"name it {name}.")
+
+
 def test_conflicts_stay_unknown_whatever_follows():
     result = manifest("A,100,f\nA,120,g\nA,100,f\nB,90,f", "casualty,tooth_volume_mm3,file")
     assert result.people == {"A": Person(None, None), "B": Person(90, None)}
@@ -70,7 +94,7 @@ def test_labels_in_words_or_as_the_papers_classes(written):
     assert labels(rows) == {"a/1": "valid", "a/2": "no_signal", "a/3": "disturbed"}
 
 
-@pytest.mark.parametrize("row", ["b,good", "b,-1", "b,0.1", "a,disturbed", ",valid"])
+@pytest.mark.parametrize("row", ["b,good", "b,-1", "b,0.1", "a,disturbed", "A,disturbed", ",valid"])
 def test_a_doubtful_label_is_refused_by_line(row):
     with pytest.raises(InputError, match="Line 3"):
         labels(f"a,valid\n{row}")
@@ -97,6 +121,11 @@ def test_any_rows_give_possible_values(rows):
     [
         (["7", "a 17", "B-02"], ["007", "A17", "b-2", "9"], {"7": "007", "a 17": "A17", "B-02": "b-2"}),
         (["007", "000"], ["7", "0"], {"007": "7", "000": "0"}),
+        (
+            ["9.0", "A\u20133", "\uff22\uff12"],
+            ["009", "A-3", "B2"],
+            {"9.0": "009", "A\u20133": "A-3", "\uff22\uff12": "B2"},
+        ),
         (["7"], ["07", "007"], {}),
         (["7", "007"], ["007"], {"007": "007"}),
         (["70", "101", "1 23", "1.05"], ["7", "11", "12 3", "1.5"], {}),

@@ -9,7 +9,7 @@ from apps.core.errors import InputError
 from apps.imaging.science.formats.limits import check_shape, inflate
 from apps.imaging.science.volume import Volume
 
-_LAST_LINE = re.compile(rb"^ElementDataFile *= *(.*?)\r?\n", re.MULTILINE)
+_LAST_LINE = re.compile(rb"^ElementDataFile *=(.*)\n", re.MULTILINE)
 _MAX_HEADER_BYTES = 2**16
 _SIZES = {"CHAR": 1, "SHORT": 2, "INT": 4, "LONG": 4, "LONG_LONG": 8}
 _TYPES = {"MET_FLOAT": "f4", "MET_DOUBLE": "f8"} | {
@@ -25,7 +25,8 @@ def read_mha(content: bytes) -> Volume:
     last_line = _LAST_LINE.search(content, 0, _MAX_HEADER_BYTES)
     if last_line is None or last_line[1].strip().upper() != b"LOCAL":
         raise InputError("This MetaImage header keeps its voxels in another file. Save it as one .mha file.")
-    fields = dict(re.findall(r"^(\w+) *= *(.*?) *\r?$", content[: last_line.start()].decode("latin-1"), re.MULTILINE))
+    lines = re.findall(r"^(\w+) *=(.*)", content[: last_line.start()].decode("latin-1"), re.MULTILINE)
+    fields = {name: value.strip() for name, value in lines}
 
     def numbers(*synonyms: str) -> np.ndarray:
         for name in synonyms:

@@ -10,13 +10,14 @@ from apps.core.errors import InputError
 from apps.core.tables import Table, read_numbers
 from apps.core.tables.clocks import CLOCK, clock_seconds
 from apps.core.tables.numerals import looks_numeric
-from apps.respiration.science.formats.titles import MILLIMETRES, parse_title
+from apps.respiration.science.formats.titles import MILLIMETRES, POSITIONS, parse_title
 
 MAX_BYTES = 128 * 2**20
 MAX_ROWS = 1_500_000
 MAX_COLUMNS = 200
 _LARGEST_NUMBER = 1e20
 _DIGITS = re.compile(r"[^#\d]*\d")
+_MULTIPLE_OF_A_UNIT = re.compile(r"[\[(][x×]? ?\d[\d.,/^e-]* ?(?:[cm]?m|m?s)[\])]")
 _STATED_UNIT = re.compile(r"\bunits?\W{1,4}(mm|cm)\b", re.IGNORECASE)
 
 
@@ -57,10 +58,21 @@ class Column:
 
     def refuse_garbled(self) -> None:
         """A damaged cell or two leave a gap, but dropping every (1.5) or 1.5 mm would bend the trace."""
-        garbled = [row for row in np.flatnonzero(np.isnan(self.values)) if _DIGITS.match(self.cells[row])]
+        if _MULTIPLE_OF_A_UNIT.search(self.title):
+            raise InputError(f"{self.title}: the unit has a number in it. Give the values in plain s, ms, mm or cm.")
+        gaps = np.flatnonzero(np.isnan(self.values)).tolist()
+        self._refuse_another_header(gaps)
+        garbled = [row for row in gaps if _DIGITS.match(self.cells[row])]
         if len(garbled) > max(2, len(self.cells) / 100):
             line, cell = self.table.lines[garbled[0]], self.cells[garbled[0]][:40]
             raise InputError(f"Line {line}, {self.title}: {cell!r} is no plain number, nor are others below it.")
+
+    def _refuse_another_header(self, gaps: list[int]) -> None:
+        """Below a header with other axes or units, the numbers would be read by the first."""
+        own = parse_title(self.title)
+        for cell, row in {self.cells[row][:60]: row for row in reversed(gaps)}.items():
+            if (other := parse_title(cell)) != own and other[0] in POSITIONS:
+                raise InputError(f"Line {self.table.lines[row]}: another header starts here. Split the file.")
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -81,6 +93,8 @@ def read_columns(content: bytes) -> list[Column]:
     if len(content) > MAX_BYTES or max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS:
         raise InputError(f"A trace may have {MAX_ROWS:,} rows and {MAX_BYTES >> 20} MB at most. Split the recording.")
     table = read_numbers(content)
+    if table.problems:
+        raise InputError(table.problems[0])
     if len(table.header) > MAX_COLUMNS:
         raise InputError(f"A trace may have {MAX_COLUMNS} columns at most. Put each sample on a row of its own.")
     columns = _columns(table)

@@ -56,6 +56,7 @@ def parse_title(title: str) -> tuple[str, float | None]:
     """The role, empty if unknown, and the size of the unit in seconds or millimetres, if the title names one."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", title)).casefold()
     text = re.sub(r"(?:h+:)?m+:s+(?:[.,]\w+)?|\bs[-/]i\b|\bm[-/]l\b", _join_letters, text)
+    text = re.sub(r"[\[(]in[\])]", " inch", text)
     words = re.findall(r"[^\W_]+", _UNIT_AT_END.sub(r"\1 \2", text))
     length = next((MILLIMETRES[word] for word in words if word in MILLIMETRES), None)
     duration = next((SECONDS[word] for word in words if word in SECONDS), None)

@@ -1,18 +1,23 @@
 """A table of field and intensity, as text or XLSX."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.core.tables import Table, read_numbers
+from apps.core.tables import Table, column_key, read_numbers
 from apps.triage.science.formats import sweep
 from apps.triage.science.spectrum import Spectrum
 
 _FIELD = re.compile(r"field|feld|champ|磁场|^(?:b0?|h|x|mt|gauss)(?![a-z])", re.IGNORECASE)
 _INTENSITY = re.compile(r"intens|signal|absorption|amplitude|scan|trace|real|强度|^y(?![a-z])", re.IGNORECASE)
 _NOT_INTENSITY = re.compile(r"imag|quad|mod|time|number|index|err|std", re.IGNORECASE)
+# Counted as repeats, the first would dilute the signal and the second would narrow the interval.
+_NOT_THE_SAMPLE = re.compile(
+    r"background|baseline|blank|empty|reference|noise|fit|simul|resid|integr|背景", re.IGNORECASE
+)
+_DERIVED = re.compile(r"mean|average|avg|median|sum|total|smooth|filter|normali|correct|subtract|平均", re.IGNORECASE)
 _OTHER_AXES = {
     "a time sweep": re.compile(r"time|zeit", re.IGNORECASE),
     "a frequency sweep": re.compile(r"freq|^rf\b", re.IGNORECASE),
@@ -31,19 +36,28 @@ _MAX_STEP_OF_SWEEP = 0.2
 
 def read(content: bytes, companions: Mapping[str, bytes], field_unit: str | None) -> list[Spectrum]:
     table = read_numbers(content)
-    field_column, trace_columns = _choose_columns(table)
-    sweep.check_shape(len(table.rows), len(trace_columns))
-    field = sweep.checked_values(table.numbers(field_column))
-    _check_steps(field, table.lines)
-    traces = [sweep.checked_values(table.numbers(column)) for column in trace_columns]
+    field_of = _choose_columns(table)
+    sweep.check_shape(len(table.rows), len(field_of))
+    fields = {column: sweep.checked_values(table.numbers(column)) for column in sorted(set(field_of.values()))}
+    for field in fields.values():
+        _check_steps(field, table.lines)
+    traces = {column: sweep.checked_values(table.numbers(column)) for column in field_of}
     # The unit is asked for last, so that nobody supplies it only to have the file refused.
-    unit = _unit(table.header[field_column]) or _stated_unit(table.preamble)
-    field_mt = sweep.checked_axis(field * sweep.mt_per_unit(unit, field_unit))
+    stated_unit = _stated_unit(table.preamble)
+    fields_mt = {
+        column: sweep.checked_axis(field * sweep.mt_per_unit(_unit(table.header[column]) or stated_unit, field_unit))
+        for column, field in fields.items()
+    }
     frequency_ghz = _frequency_ghz(table.preamble)
-    return [Spectrum(field_mt, trace, frequency_ghz) for trace in traces]
+    no_repeats = _no_repeats(table, traces)
+    return [
+        Spectrum(fields_mt[field_of[column]], trace, frequency_ghz, stepped=no_repeats.get(column))
+        for column, trace in traces.items()
+    ]
 
 
-def _choose_columns(table: Table) -> tuple[int, list[int]]:
+def _choose_columns(table: Table) -> dict[int, int]:
+    """For each column of intensities, the column of its field."""
     header = table.header
     columns = [column for column in range(len(header)) if any(row[column] for row in table.rows)]
     if len(columns) > 2 and not _FIELD.search(header[columns[0]]) and _counts_rows(table, columns[0]):
@@ -57,14 +71,38 @@ def _choose_columns(table: Table) -> tuple[int, list[int]]:
             if pattern.search(header[field]):
                 raise sweep.not_a_field_sweep(kind)
     columns.remove(field)
-    if len(columns) > 1:
-        columns = [c for c in columns if _INTENSITY.search(header[c]) and not _NOT_INTENSITY.search(header[c])]
-    if not columns:
+    named = {c for c in columns if _INTENSITY.search(header[c]) and not _NOT_INTENSITY.search(header[c])}
+    traces = named if len(columns) > 1 else set(columns)
+    if not traces:
         raise InputError(
             "It is not clear which columns hold the spectrum. Name them in a header row, such as "
             "'Field [mT], Intensity', or 'Field [mT], Scan 1, Scan 2' for repeats."
         )
-    return field, columns
+    # Scans that were pasted side by side each bring their own field.
+    field_name, field_of = _unnumbered(header[field]), {}
+    for column in columns:
+        if column in traces:
+            field_of[column] = field
+        elif field_name and _unnumbered(header[column]) == field_name:
+            field = column
+    return field_of
+
+
+def _no_repeats(table: Table, columns: Collection[int]) -> dict[int, str]:
+    """The columns to show but keep out of a dose, and what each is. A stored scan finds its trace by position, so
+    none is left out."""
+    if table.problems:
+        return dict.fromkeys(columns, "multi-sheet")
+    derived = {c: "derived" for c in columns if _DERIVED.search(table.header[c])}
+    others = {c: "background or fitted" for c in columns if _NOT_THE_SAMPLE.search(table.header[c])} | derived
+    if len(others) == len(columns) and len({_unnumbered(table.header[column]) for column in derived}) == 1:
+        # Nothing is there as measured, and all that was worked out is of one kind.
+        return {column: kind for column, kind in others.items() if column not in derived}
+    return others
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"\d", "", column_key(name))
 
 
 def _counts_rows(table: Table, column: int) -> bool:
@@ -85,10 +123,11 @@ def _check_steps(field: np.ndarray, lines: Sequence[int]) -> None:
 
 
 def _unit(name: str) -> str | None:
-    if bracketed := _BRACKETED_UNIT.search(name):
-        return bracketed[1]
-    last_word = re.split(r"[\W_]+", name)[-1]
-    return last_word if last_word.lower() in sweep.MT_PER_UNIT and name.lower() != "t" else None
+    """Brackets may hold a remark, as in "Field in mT (corrected)", or a unit that is not one of field."""
+    bracketed = _BRACKETED_UNIT.findall(name)
+    last_word = re.split(r"[\W_]+|(?<=[Ff]ield)", _BRACKETED_UNIT.sub("", name).strip())[-1]
+    known = [unit for unit in (*bracketed, last_word) if unit.lower() in sweep.MT_PER_UNIT and name.lower() != "t"]
+    return next(iter(known + bracketed), None)
 
 
 def _stated_unit(preamble: Sequence[str]) -> str | None:
@@ -96,7 +135,8 @@ def _stated_unit(preamble: Sequence[str]) -> str | None:
 
 
 def _frequency_ghz(preamble: Sequence[str]) -> float | None:
-    for line in preamble:
+    """A line that names the microwaves comes first: a bare "Frequency" may be that of the modulation."""
+    for line in sorted(preamble, key=lambda line: not re.match(r"\W*m", line, re.IGNORECASE)):
         stated = _STATED_FREQUENCY.match(line[:200])
         if stated and (unit := stated[1] or stated[3]):
             return sweep.checked_frequency(float(stated[2].replace(",", ".")) * _GHZ_PER_UNIT[unit.lower()])
