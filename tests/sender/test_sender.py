@@ -13,9 +13,10 @@ import urllib.request
 import pytest
 
 from frontend.static.radweb import radweb_sender
+from radweb.demo.client import Client
 from tests.sender.link import Link
 from tests.services import wait_until
-from tests.triage.station import scans_of
+from tests.triage.station import scans_of, teeth
 
 SUBMISSION = "POST /api/v1/incidents/"
 
@@ -124,7 +125,22 @@ def test_nothing_is_sent_twice_over_lost_answers_and_restarts(bench):
     assert f"went to incident {bench.incident}" in bench.refusal(f"--incident={other}")
 
 
-def test_a_wrong_token_or_id_stops_it(bench):
+def test_a_clearance_that_a_later_upload_undoes_is_shown_again(bench):
+    api = Client(bench.radweb.url, bench.token)
+    model = api.finish(api.upload(f"instruments/{bench.instrument}/calibrations/", {"teeth.zip": teeth()}))
+    api.post(f"models/{model}/approve/")
+    bench.save(scans_of("A1", 0))
+    bench.start()
+    bench.sees("A1: BELOW THRESHOLD")
+    bench.save({"A1/A1_99.txt": b"unreadable"})
+    bench.sees("A1: BORDERLINE")
+
+
+def test_a_wrong_option_stops_it_before_any_scan(bench):
+    simulated = bench.api("instruments/", name="Simulated", simulated=True)["id"]
+    assert "Check --instrument" in bench.refusal(f"--instrument={simulated}")
+    assert "is not the server's address" in bench.refusal(f"--url={bench.link.url}/api/v1")
+    assert "Check --cafile" in bench.refusal("--cafile=missing.pem")
     assert "The token is wrong" in bench.refusal(token="wrong")
     assert "There is no incident 999999" in bench.refusal("--incident=999999")
     assert "There is no instrument 999999" in bench.refusal("--instrument=999999")
@@ -165,10 +181,10 @@ def test_a_scan_waits_until_all_of_its_files_are_written(tmp_path, monkeypatch):
 
 
 def test_a_decision_is_shown_with_its_dose_reasons_and_advice():
-    casualty = {"casualty": "A1", "decision": "borderline", "reasons": ["Too near."], "advice": "4 more scans."}
+    casualty = {"casualty": "A1", "decision": "borderline", "reasons": ["too near"], "advice": "4 more scans"}
     casualty |= {"dose_gy": 1.84, "dose_low_gy": 1.2, "dose_high_gy": 2.5, "scans_valid": 9, "scans_total": 10}
     assert radweb_sender.describe(casualty | {"simulated": True}) == (
-        "A1: BORDERLINE, 1.8 Gy (1.2 to 2.5), 9 of 10 scans valid. Too near. 4 more scans. [SIMULATED]"
+        "A1: BORDERLINE, 1.8 Gy (1.2 to 2.5), 9 of 10 scans valid. 4 more scans. Too near. [SIMULATED]"
     )
 
 

@@ -39,7 +39,9 @@ BATCH_SCANS = 1000
 LARGEST_FILE_BYTES = 2**28
 SMALLEST_PIECE_BYTES, LARGEST_PIECE_BYTES = 2**14, 2**20
 PEOPLE_RECHECKED = 200
+UPLOADING_ROLES = {"operator", "physicist"}
 
+SERVER_ADDRESS = re.compile(r"https?://(\w[\w.-]*|\[[^]]+\])(:\d{1,5})?(/[!-~]*)?")
 PAIRS = {".dsc": ".dta", ".par": ".spc"}
 DESCRIPTOR_OF = {".dsc": ".dsc", ".dta": ".dsc", ".xgf": ".dsc", ".ygf": ".dsc", ".par": ".par", ".spc": ".par"}
 UNEVEN_AXIS = re.compile(rb"(?:^|[\r\n])([XY])TYP\s+IGD")
@@ -75,8 +77,11 @@ class NoRedirects(urllib.request.HTTPRedirectHandler):
 class Server:
     def __init__(self, url: str, token: str, cafile: str | None) -> None:
         self.url, self.token, self.has_answered = url.rstrip("/"), token, False
-        secure = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=cafile))
-        self.opener = urllib.request.build_opener(NoRedirects, secure)
+        try:
+            context = ssl.create_default_context(cafile=cafile)
+        except OSError as error:
+            raise Stop(f"{cafile} cannot be read as a PEM certificate ({error.strerror}). Check --cafile.") from None
+        self.opener = urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=context))
 
     def call(self, method: str, route: str, body: bytes | None = None, kind: str = "application/octet-stream") -> Any:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": kind}
@@ -112,7 +117,8 @@ class Server:
                 raise Stop(
                     f"The server's certificate is not trusted ({reason.verify_message}). Give it with --cafile."
                 ) from None
-            raise LinkDown(str(reason)) from None
+            hint = "" if self.has_answered else "; it has not answered yet, so check --url, and its http or https"
+            raise LinkDown(f"{reason}{hint}") from None
 
     def get(self, route: str) -> Any:
         return self.call("GET", route)
@@ -354,8 +360,9 @@ def describe(casualty: dict[str, Any]) -> str:
     if casualty["dose_gy"] is not None:
         line += ", {dose_gy:.1f} Gy ({dose_low_gy:.1f} to {dose_high_gy:.1f})".format(**casualty)
     line += ", {scans_valid} of {scans_total} scans valid.".format(**casualty)
-    notes = [*casualty["reasons"], casualty.get("advice"), "[SIMULATED]" if casualty["simulated"] else None]
-    return " ".join([line, *filter(None, notes)])
+    notes = filter(None, [casualty.get("advice"), *casualty["reasons"]])
+    sentences = [f"{note[0].upper()}{note[1:].rstrip('.')}." for note in notes]
+    return " ".join([line, *sentences, *(["[SIMULATED]"] if casualty["simulated"] else [])])
 
 
 class Sender:
@@ -384,16 +391,26 @@ class Sender:
                 time.sleep(max(POLL_SECONDS, 3 * self.folder.look_seconds))
 
     def check(self) -> None:
-        names = []
-        for kind in ("incident", "instrument"):
-            number = getattr(self.options, kind)
-            row = self.server.find(f"{kind}s/{number}/")
-            if row is None:
-                raise Stop(f"There is no {kind} {number} that this token's user can see. Check --{kind}.")
-            names.append(row["name"])
+        """Finds a wrong option now, and not when the first person has been measured."""
+        user = self.server.find("me/")
+        if user is None:
+            raise Stop(f"{self.server.url} is not the server's address. End --url at its name or port.")
+        incident, instrument = self._chosen("incident"), self._chosen("instrument")
+        teams = [team for team in user["teams"] if team["id"] in (incident["team"], *incident["opened_to"])]
+        if not any(UPLOADING_ROLES.intersection(team["roles"]) for team in teams):
+            raise Stop(f"{user['username']} may not send scans to {incident['name']}. Use an operator's token.")
+        if instrument["simulated"] and not incident["simulated"]:
+            raise Stop(f"{instrument['name']} is simulated, and {incident['name']} is no drill. Check --instrument.")
         self.journal.bind(self.options.incident)
         self.checked = True
-        say(f"Watching {self.folder.root} for {names[0]}, measured on {names[1]}. Ctrl+C stops.")
+        say(f"Watching {self.folder.root} for {incident['name']}, measured on {instrument['name']}. Ctrl+C stops.")
+
+    def _chosen(self, kind: str) -> Any:
+        number = getattr(self.options, kind)
+        row = self.server.find(f"{kind}s/{number}/")
+        if row is None:
+            raise Stop(f"There is no {kind} {number} that this token's user can see. Check --{kind}.")
+        return row
 
     def step(self) -> None:
         if all(batch.upload for batch in self.journal.batches()):
@@ -472,7 +489,8 @@ class Sender:
     def report(self, batch: Batch, upload_id: int) -> None:
         """Shows what came of an upload, once its analysis has ended."""
         route = f"uploads/{upload_id}/"
-        job = self.server.get(f"jobs/{self.server.get(route)['job']}/")
+        upload = self.server.get(route)
+        job = self.server.get(f"jobs/{upload['job']}/")
         if job["state"] in ("queued", "running"):
             return
         if job["state"] != "succeeded":
@@ -483,11 +501,19 @@ class Sender:
                 say("REJECTED {file}: {reason}".format(**rejected))
         measured = {scan["casualty"] for scan in self.server.rows("scans", f"upload={upload_id}&page_size=1000")}
         for person in sorted(measured.union(self.journal.latest_people() if batch.has_new_manifest else ())):
-            casualty = self.server.find(f"casualties/{person}/")
-            if casualty and (line := describe(casualty)) != self.journal.last_shown(person):
-                say(line)
-                self.journal.shown(person, line)
+            if casualty := self.server.find(f"casualties/{person}/"):
+                self._show(casualty)
+        # An upload can undo a clearance without adding a scan: by files that cannot be read, or another's copies.
+        recalled = {"incident": self.options.incident, "recalled": "true", "updated_since": upload["created_at"]}
+        for casualty in self.server.rows("casualties", urllib.parse.urlencode(recalled)):
+            if self.journal.last_shown(casualty["id"]):
+                self._show(casualty)
         self.journal.reported(batch)
+
+    def _show(self, casualty: dict[str, Any]) -> None:
+        if (line := describe(casualty)) != self.journal.last_shown(casualty["id"]):
+            say(line)
+            self.journal.shown(casualty["id"], line)
 
 
 def parse_options() -> argparse.Namespace:
@@ -505,8 +531,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--settle", type=float, default=3, help="seconds for which a file must stay unchanged (3)")
     parser.add_argument("--state", type=Path, help="the record of what was sent (default: under ~/.radweb-sender)")
     options = parser.parse_args()
-    if not re.match(r"https?://\w|https?://\[", options.url):
-        parser.error("--url must begin with http:// or https://")
+    if not SERVER_ADDRESS.fullmatch(options.url):
+        parser.error("--url must be like https://radweb.example.org or http://127.0.0.1:8000")
     if not options.folder.is_dir():
         parser.error(f"{options.folder} is not a folder")
     options.folder = options.folder.resolve()
