@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from django.core.exceptions import ImproperlyConfigured
+
 from radweb.local.console import say
 from radweb.local.errors import LaunchError
 
@@ -26,6 +28,12 @@ DJANGO_COMMANDS = {
 def port_number(text: str) -> int:
     if not 1 <= int(text) <= 65535:
         raise argparse.ArgumentTypeError("must be from 1 to 65535")
+    return int(text)
+
+
+def process_count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
     return int(text)
 
 
@@ -62,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     worker = commands.add_parser("worker", help="run workers by themselves")
     worker.add_argument("queues", nargs="+", choices=["triage", "bulk", "analysis", "training"])
-    worker.add_argument("--concurrency", type=int, help="jobs at once (default: 1 for training, else 2)")
+    worker.add_argument("--concurrency", type=process_count, help="jobs at once (default: 1 for training, else 2)")
 
     backup = commands.add_parser("backup", help="write a complete, verified copy of the data, even while running")
     backup.add_argument("file", type=Path)
@@ -106,7 +114,7 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "radweb.settings")
     try:
         run(sys.argv[1:])
-    except (LaunchError, PermissionError) as error:
+    except (LaunchError, ImproperlyConfigured, PermissionError) as error:
         say(str(error))
         sys.exit(1)
     except KeyboardInterrupt:

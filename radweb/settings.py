@@ -3,20 +3,17 @@ from datetime import timedelta
 from importlib.resources import files
 from typing import Any
 
-from psycopg.conninfo import conninfo_to_dict
-from tzlocal import get_localzone_name
-
-from radweb import home
+from radweb import environment, home
 
 SECRET_KEY = home.secret_key()
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, os.getenv("RADWEB_ALLOWED_HOSTS", "").split(","))]
-if os.getenv("RADWEB_HTTPS") == "1":
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.allowed_hosts()]
+if environment.switch("RADWEB_HTTPS"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
-    SECURE_HSTS_SECONDS = int(os.getenv("RADWEB_HSTS_SECONDS") or 365 * 24 * 3600)
+    SECURE_HSTS_SECONDS = environment.number("RADWEB_HSTS_SECONDS", 365 * 24 * 3600)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-TIME_ZONE = os.getenv("RADWEB_TIME_ZONE") or get_localzone_name() or "UTC"
+TIME_ZONE = environment.time_zone()
 USE_I18N = False
 FORMAT_MODULE_PATH = "radweb.formats"
 
@@ -50,6 +47,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "apps.uploads.receiving.discarding_own_parts",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -66,7 +64,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "radweb.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-_connection: dict[str, Any] = conninfo_to_dict(home.database_url())
+_connection = environment.database_connection()
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
         "ENGINE": "django.db.backends.postgresql",
@@ -93,7 +91,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"
-IDLE_MINUTES = int(os.getenv("RADWEB_IDLE_MINUTES") or 60)
+IDLE_MINUTES = environment.number("RADWEB_IDLE_MINUTES", 60)
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
@@ -120,13 +118,13 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [str(files("frontend") / "static"), ("plotly", str(files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
 
-FILE_UPLOAD_HANDLERS = ["apps.uploads.receiving.SpoolingHandler"]
+FILE_UPLOAD_HANDLERS = ["apps.uploads.receiving.ReceivingHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 50_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = DATA_UPLOAD_MAX_NUMBER_FILES + 1_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
 UPLOAD_MAX_BYTES = 20 * 2**30
 
-REQUESTS_PER_MINUTE = int(os.getenv("RADWEB_REQUESTS_PER_MINUTE") or 6000)
+REQUESTS_PER_MINUTE = environment.number("RADWEB_REQUESTS_PER_MINUTE", 6000)
 # All that a measuring station calls in an emergency.
 UNTHROTTLED_PATHS = tuple(
     f"/api/v1/{route}/"
@@ -135,8 +133,8 @@ UNTHROTTLED_PATHS = tuple(
 
 DICOM_AE_TITLE = os.getenv("RADWEB_DICOM_AE_TITLE") or "RADWEB"
 DICOM_HOST = os.getenv("RADWEB_DICOM_HOST", "")
-DICOM_PORT = int(os.getenv("RADWEB_DICOM_PORT") or 0)
-DICOM_QUIET_SECONDS = float(os.getenv("RADWEB_DICOM_QUIET_SECONDS") or 30)
+DICOM_PORT = environment.number("RADWEB_DICOM_PORT", 0, most=65535)
+DICOM_QUIET_SECONDS = environment.number("RADWEB_DICOM_QUIET_SECONDS", 30.0)
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

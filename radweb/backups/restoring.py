@@ -5,16 +5,16 @@ import subprocess
 from pathlib import Path
 
 import psycopg
-from django.db.migrations.loader import MigrationLoader
 
 from radweb.backups import contents
 from radweb.backups.file import Manifest, script_of, verified
 from radweb.backups.programs import running
 from radweb.backups.taking import back_up_before
 from radweb.local import schema
+from radweb.local.claims import sole_launcher
 from radweb.local.commands import load_django
 from radweb.local.console import say
-from radweb.local.database import running_database, sole_launcher
+from radweb.local.database import running_database
 from radweb.local.errors import LaunchError
 
 UNKNOWN_BEFORE_POSTGRESQL_17 = b"SET transaction_timeout = 0;\n"
@@ -36,8 +36,7 @@ def restore(path: Path, *, replace: bool) -> None:
 
 def _require_known_migrations(manifest: Manifest) -> None:
     load_django()
-    known = {f"{app}.{name}" for app, name in MigrationLoader(None).disk_migrations}
-    if unknown := sorted(set(manifest.migrations) - known):
+    if unknown := schema.unknown_migrations(manifest.migrations):
         raise LaunchError(f"this backup needs a newer radweb ({manifest.version}, with {unknown[0]}).")
 
 

@@ -2,10 +2,9 @@
 
 import errno
 import socket
-from contextlib import suppress
 from dataclasses import dataclass
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+
+import httpx
 
 from radweb.local.certificate import Certificate, trusting_only
 from radweb.local.errors import LaunchError
@@ -21,7 +20,8 @@ class Address:
 
     @property
     def url(self) -> str:
-        return f"{'https' if self.certificate else 'http'}://{_in_url(self._reachable_host)}:{self.port}"
+        host = LOOPBACK_OF_WILDCARD.get(self.host, self.host)
+        return f"{'https' if self.certificate else 'http'}://{_in_url(host)}:{self.port}"
 
     @property
     def allowed_host(self) -> str:
@@ -38,24 +38,11 @@ class Address:
             raise LaunchError(f"cannot listen on {self.host}, port {self.port}: {error.strerror}") from error
 
     def is_healthy(self) -> bool:
-        connection = self._connection()
-        with suppress(OSError, HTTPException):
-            try:
-                connection.request("GET", "/healthz")
-                return connection.getresponse().status == HTTPStatus.OK
-            finally:
-                connection.close()
-        return False
-
-    def _connection(self) -> HTTPConnection:
-        if self.certificate:
-            context = trusting_only(self.certificate.file)
-            return HTTPSConnection(self._reachable_host, self.port, timeout=2, context=context)
-        return HTTPConnection(self._reachable_host, self.port, timeout=2)
-
-    @property
-    def _reachable_host(self) -> str:
-        return LOOPBACK_OF_WILDCARD.get(self.host, self.host)
+        verify = trusting_only(self.certificate.file) if self.certificate else False
+        try:
+            return httpx.get(f"{self.url}/healthz", verify=verify, trust_env=False, timeout=2).is_success
+        except httpx.TransportError:
+            return False
 
 
 def _in_url(host: str) -> str:

@@ -1,12 +1,14 @@
 """Django's management commands, run with a database that is ready for them."""
 
 import importlib
+import os
 
 import django
 from django.core.management import execute_from_command_line, get_commands
 from django.db import connections
 
 from radweb.local import schema
+from radweb.local.binaries import postgres_programs
 from radweb.local.database import running_database
 
 NEED_NO_DATABASE = {"help", "version", "check", "diffsettings", "collectstatic", "findstatic", "spectacular"}
@@ -34,8 +36,9 @@ def run_django_command(name: str, arguments: list[str]) -> None:
         try:
             # An outside database is shared, so only `up`, `setup` and `migrate` change its tables.
             if embedded and name not in MANAGE_MIGRATIONS:
-                schema.migrate()
-                schema.install_queues()
+                schema.bring_up_to_date()
+            if embedded and name == "dbshell":
+                os.environ["PATH"] = os.pathsep.join([str(postgres_programs()), *os.get_exec_path()])
             execute_from_command_line(command_line)
         finally:
             disconnect_django()

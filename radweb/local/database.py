@@ -11,7 +11,7 @@ from typing import Self
 import psycopg
 from psycopg import pq
 
-from radweb.home import cluster_folder, create_home, database_is_embedded, database_url, home, socket_folder
+from radweb.home import cluster_folder, create_home, database_is_embedded, database_url, socket_folder
 from radweb.local.binaries import postgres_programs
 from radweb.local.errors import LaunchError
 from radweb.local.locks import is_free, lock
@@ -97,15 +97,6 @@ def connect() -> psycopg.Connection:
         return psycopg.connect(database_url(), autocommit=True, connect_timeout=10)
     except psycopg.Error as error:
         raise LaunchError(f"cannot reach the database: {error}") from error
-
-
-@contextmanager
-def sole_launcher() -> Iterator[None]:
-    """Keep any other `up` or `restore` off this home."""
-    with lock(create_home() / "up.lock", wait=False) as only_one:
-        if only_one is None:
-            raise LaunchError(f"already running on {home()}. Stop it first, or set another RADWEB_HOME.")
-        yield
 
 
 def _link_socket_folder() -> None:

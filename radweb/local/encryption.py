@@ -1,9 +1,9 @@
 """Whether the web server encrypts, and with which certificate."""
 
 import ipaddress
-import os
 from pathlib import Path
 
+from radweb.environment import allowed_hosts
 from radweb.local.address import LOOPBACK_OF_WILDCARD
 from radweb.local.certificate import Certificate
 from radweb.local.errors import LaunchError
@@ -22,8 +22,7 @@ def certificate_for(
         raise LaunchError("--certificate and --key go together, and not with --plain-http.")
     if https is False or (https is None and _is_loopback(host)):
         return None
-    listed = os.environ.get("RADWEB_ALLOWED_HOSTS", "").split(",")
-    names = {name.lstrip(".") for name in (host, *listed)} - {"", "*", *LOOPBACK_OF_WILDCARD}
+    names = {name.lstrip(".") for name in (host, *allowed_hosts())} - {"", "*", *LOOPBACK_OF_WILDCARD}
     return self_signed(names, on_every_interface=host in LOOPBACK_OF_WILDCARD)
 
 

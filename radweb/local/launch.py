@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NoReturn
 
 from django.conf import settings
 from django.core.management import call_command
@@ -13,17 +14,19 @@ from django.core.management import call_command
 from radweb.home import home
 from radweb.local import schema, services
 from radweb.local.address import Address
+from radweb.local.claims import serving, sole_launcher
 from radweb.local.commands import disconnect_django, load_django
 from radweb.local.console import say
-from radweb.local.database import EmbeddedDatabase, running_database, sole_launcher
-from radweb.local.supervisor import Supervisor, supervising
+from radweb.local.database import EmbeddedDatabase, running_database
+from radweb.local.supervisor import Service, Supervisor, supervising
 
 TEND_SECONDS = 0.25
 
 
 def setup() -> None:
+    load_django()
     with running_database():
-        _prepare_database()
+        schema.bring_up_to_date()
         disconnect_django()
     say(f"ready to run without a network; data is in {home()}")
 
@@ -31,13 +34,14 @@ def setup() -> None:
 def up(address: Address, *, demo: bool) -> None:
     with _until_stopped(), sole_launcher():
         _prepare_address(address)
+        load_django()
         with running_database() as database:
-            _prepare_database()
+            schema.bring_up_to_date()
             call_command("createadmin")
             sys.stdout.flush()
             disconnect_django()
             web_server = services.web_server(address)
-            with supervising([web_server, *map(services.worker, services.QUEUES)]) as supervisor:
+            with serving(), supervising([web_server, *map(services.worker, services.QUEUES)]) as supervisor:
                 if settings.DICOM_PORT:
                     supervisor.start(services.dicom_receiver())
                 while not address.is_healthy():
@@ -52,21 +56,25 @@ def up(address: Address, *, demo: bool) -> None:
 def web(address: Address) -> None:
     with _until_stopped():
         _prepare_address(address)
-        with running_database() as database:
-            if database:
-                _prepare_database()
-                disconnect_django()
-            with supervising([services.web_server(address)]) as supervisor:
-                say(f"serving {address.url} (Ctrl-C stops it)")
-                while True:
-                    _tend(supervisor, database)
+        _run_alone([services.web_server(address)], f"serving {address.url}")
 
 
 def worker(queues: list[str], concurrency: int | None) -> None:
-    with _until_stopped(), running_database() as database:
+    with _until_stopped():
+        workers = [services.worker(queue, concurrency) for queue in dict.fromkeys(queues)]
+        _run_alone(workers, f"working on {' and '.join(queues)}")
+
+
+def _run_alone(chosen: list[Service], doing: str) -> NoReturn:
+    load_django()
+    with running_database() as database:
+        # An outside database is shared, so only `up`, `setup` and `migrate` change its tables.
+        if database:
+            schema.migrate()
         schema.install_queues()
-        with supervising([services.worker(queue, concurrency) for queue in dict.fromkeys(queues)]) as supervisor:
-            say(f"working on {' and '.join(queues)} (Ctrl-C stops it)")
+        disconnect_django()
+        with serving(), supervising(chosen) as supervisor:
+            say(f"{doing} (Ctrl-C stops it)")
             while True:
                 _tend(supervisor, database)
 
@@ -77,12 +85,6 @@ def _prepare_address(address: Address) -> None:
     if certificate := address.certificate:
         say(f"the certificate's SHA-256 fingerprint is {certificate.fingerprint}")
         say(f"give the sender a copy of the certificate: --cafile {certificate.file}")
-
-
-def _prepare_database() -> None:
-    load_django()
-    schema.migrate()
-    schema.install_queues()
 
 
 def _tend(supervisor: Supervisor, database: EmbeddedDatabase | None) -> None:

@@ -13,6 +13,7 @@ from radweb.backups.taking import backup
 from radweb.demo.client import Client
 from radweb.home import database_url, home
 from radweb.local import schema
+from radweb.local.claims import serving
 from radweb.local.errors import LaunchError
 from tests.services import RunningRadweb
 
@@ -112,15 +113,36 @@ def test_a_backup_overwrites_no_file(outside):
     assert list(outside.parent.iterdir()) == [outside]
 
 
-def test_the_embedded_database_is_backed_up_before_it_is_migrated(db, monkeypatch):
-    url = make_conninfo(database_url(), dbname=connection.settings_dict["NAME"])
-    monkeypatch.setenv("DATABASE_URL", url)
-    monkeypatch.setattr(schema, "database_is_embedded", lambda: True)
+@pytest.fixture
+def embedded(db, monkeypatch):
+    monkeypatch.setattr("radweb.home.DATABASE_NAME", connection.settings_dict["NAME"])
+
+
+def forget_a_migration():
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM django_migrations WHERE app = 'sessions'")
+
+
+def test_tables_are_not_migrated_under_a_running_radweb(embedded):
+    with serving():
+        schema.migrate()
+        forget_a_migration()
+        with pytest.raises(LaunchError, match="upgraded while it ran"):
+            schema.migrate()
+
+
+def test_the_database_of_a_newer_radweb_is_refused(embedded):
+    with connection.cursor() as cursor:
+        cursor.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('triage', '9999_future', now())")
+    with pytest.raises(LaunchError, match=r"newer radweb.*9999_future"):
+        schema.migrate()
+
+
+def test_the_embedded_database_is_backed_up_before_it_is_migrated(embedded, monkeypatch):
     schema.migrate()
     assert not (home() / "backups").exists()
 
-    with connection.cursor() as cursor:
-        cursor.execute("DELETE FROM django_migrations WHERE app = 'sessions'")
+    forget_a_migration()
     found = []
     monkeypatch.setattr(schema, "call_command", lambda *_, **__: found.extend((home() / "backups").iterdir()))
     schema.migrate()
