@@ -8,10 +8,14 @@ import pytest
 from apps.accounts.models import Role
 from apps.core.exports import zipped
 from apps.imaging.models import PseudoCt, PseudoCtModel
+from apps.imaging.science.export import nifti_bytes
+from apps.imaging.science.volume import Volume
+from apps.imaging.services import volumes
 from apps.imaging.services.training import Checkpoints
 from apps.uploads.models import Blob
 from tests.imaging.department import Department, cohort, files_of_head, head
 from tests.imaging.dicom_files import mr_series
+from tests.imaging.science.small_heads import misplaced, sliced
 
 
 def test_dicom_leaves_only_from_an_approved_model_and_once_flags_are_signed_for(department, client_for, team):
@@ -119,3 +123,32 @@ def test_the_planes_of_one_patient_do_not_count_as_several_patients(department):
         (f"P1/{plane}/{name}", content) for plane in ("axial", "coronal") for name, content in files_of_head().items()
     ]
     assert "patients" in department.run("pseudo-ct-models/", {"one.zip": zipped(files)}, "failed")["error"]["detail"]
+
+
+def test_a_set_that_cannot_be_registered_is_listed_among_the_rejected(department):
+    sound = sliced(head(), 2)
+    files = [
+        (f"{folder}/{name}.nii.gz", nifti_bytes(volume, ""))
+        for folder, pair in (("apart", misplaced(sound)), ("sound", sound))
+        for name, volume in (("mr_t1", pair.t1), ("ct", pair.ct))
+    ]
+    route = f"pseudo-ct-models/{department.train()}/"
+    department.run(f"{route}validations/", {"cohort.zip": zipped(files)})
+    [validation] = department.get(route)["validations"]
+    assert [one["patient"] for one in validation["metrics"]["patients"]] == ["sound"]
+    [rejected] = department.get(f"uploads/{validation['upload']}/")["rejected"]
+    assert (rejected["file"], "cannot be registered" in rejected["reason"]) == ("apart", True)
+
+
+def test_a_comparison_counts_the_tissue_that_a_pseudo_ct_misses(department):
+    pair = sliced(head(), 2)
+    files = {"mr_t1.nii.gz": nifti_bytes(pair.t1, ""), "ct.nii.gz": nifti_bytes(pair.ct, "")}
+    series = {each["modality"]: each["id"] for each in department.upload(files)[0]}
+    half = pair.ct.voxels.copy()
+    half[len(half) // 2 :] = -1000
+    model, hu = PseudoCtModel.objects.get(pk=department.train()), volumes.store(Volume(half, pair.ct.index_to_lps))
+    made = PseudoCt.objects.create(team=model.team, series_id=series["MR"], model=model, hu=hu)
+
+    department.run(f"pseudo-cts/{made.pk}/compare/", series_ct=series["CT"])
+    rows = department.get(f"pseudo-cts/{made.pk}/")["metrics"]["rows"]
+    assert rows["model"]["mae_hu"] > 400 > rows["water"]["mae_hu"]

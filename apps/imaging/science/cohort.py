@@ -7,9 +7,9 @@ from typing import IO
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Progress, part_of
+from apps.imaging.science.method import Progress
 from apps.imaging.science.preparation import Example, Prepared, example_of, prepare
-from apps.imaging.science.refusals import naming_patient
+from apps.imaging.science.refusals import LeftOut
 from apps.imaging.science.registration import align
 from apps.imaging.science.volume import Pair
 
@@ -20,31 +20,28 @@ ALIGNMENT = 64
 Place = tuple[int, tuple[int, ...], np.dtype]
 
 
-def examples_of(pairs: Sequence[Pair], progress: Progress) -> list[Example]:
-    """One example a pair, in order. They keep a T2 only if every pair has one."""
-    if not len(pairs):
-        return []
-    stored = []
+def examples_of(pairs: Sequence[Pair], left_out: LeftOut, progress: Progress) -> dict[int, Example]:
+    """By number, each pair that can be used. They keep a T2 only if all of them have one."""
+    stored = {}
     # A file without a name leaves no images behind, even if the process is killed.
     with TemporaryFile() as file:
-        for number in range(len(pairs)):
-            one = _example(pairs[number], part_of(progress, number / len(pairs), (number + 1) / len(pairs)))
+        for number, patient, one in left_out.attempt_each(_example, pairs, range(len(pairs)), progress):
             places = [_append(file, part) for part in (one.prepared.channels, one.prepared.outline, one.hu, one.known)]
-            stored.append((one.patient, one.prepared.index_to_lps, places))
+            stored[number] = patient, one.prepared.index_to_lps, places
+        if not stored:
+            return {}
         file.flush()
         mapped = np.memmap(file, np.uint8, mode="r+")
-    shared_channels = min(places[0][1][0] for _, _, places in stored)
-    examples = []
-    for patient, index_to_lps, places in stored:
+    shared_channels = min(places[0][1][0] for _, _, places in stored.values())
+    examples = {}
+    for number, (patient, index_to_lps, places) in stored.items():
         channels, outline, hu, known = (np.ndarray(shape, dtype, mapped, offset) for offset, shape, dtype in places)
-        examples.append(Example(patient, Prepared(channels[:shared_channels], outline, index_to_lps), hu, known))
+        examples[number] = Example(patient, Prepared(channels[:shared_channels], outline, index_to_lps), hu, known)
     return examples
 
 
 def held_out_patients(examples: Sequence[Example], seed: int) -> set[str]:
     patients = sorted({example.patient for example in examples})
-    if len(patients) < 2:
-        raise InputError("Training needs pairs of at least 2 patients, so that one can be held out to score it.")
     count = max(1, round(HELD_OUT_SHARE * len(patients)))
     return {patients[index] for index in np.random.default_rng(seed).permutation(len(patients))[:count]}
 
@@ -59,14 +56,13 @@ def _require_hounsfield_units(example: Example) -> None:
 
 
 def _example(pair: Pair, progress: Progress) -> Example:
-    with naming_patient(pair.patient):
-        progress(0, "Registering the pairs")
-        ct = align(pair.ct, pair.t1, fill=np.nan)
-        progress(0.4, "Registering the pairs")
-        t2 = None if pair.t2 is None else align(pair.t2, pair.t1, fill=0)
-        progress(0.8, "Registering the pairs")
-        example = example_of(pair.patient, prepare(pair.t1, t2), ct)
-        _require_hounsfield_units(example)
+    progress(0, "Registering the pairs")
+    ct = align(pair.ct, pair.t1, fill=np.nan)
+    progress(0.4, "Registering the pairs")
+    t2 = None if pair.t2 is None else align(pair.t2, pair.t1, fill=0)
+    progress(0.8, "Registering the pairs")
+    example = example_of(pair.patient, prepare(pair.t1, t2), ct)
+    _require_hounsfield_units(example)
     return example
 
 

@@ -14,12 +14,17 @@ from apps.imaging.science.grids import Grid
 from apps.imaging.science.method import Arrays, Checkpoints, Progress, filed_under, found_under, part_of
 from apps.imaging.science.phantom import make_head
 from apps.imaging.science.preparation import prepare
+from apps.imaging.science.refusals import LeftOut, Listener
 from apps.imaging.science.trained import LEARNERS, Model
 from apps.imaging.science.validation import Report, report_on
 from apps.imaging.science.vocabulary import Method
 from apps.imaging.science.volume import Pair, Volume
 
 EFFORT_BEFORE_SCORING = 0.5
+FEWEST_PATIENTS = {
+    Method.UNET: (2, "to learn on and to score on"),
+    Method.STACKED: (3, "to learn on, to blend on and to score on"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +66,7 @@ def train(
     progress: Progress,
     checkpoints: Checkpoints,
     effort: float = 1.0,
+    on_left_out: Listener | None = None,
 ) -> Trained:
     """Trains without a fifth of the patients, scores on them, then trains on everyone.
 
@@ -69,11 +75,14 @@ def train(
     method = Method(method)
     learner = LEARNERS[method]
     first_effort = effort * EFFORT_BEFORE_SCORING
-    examples = examples_of(pairs, part_of(progress, 0, 0.08))
-    held_out = held_out_patients(examples, seed)
+    left_out = LeftOut(on_left_out)
+    usable = examples_of(pairs, left_out, part_of(progress, 0, 0.08))
+    examples = list(usable.values())
     patients = len({example.patient for example in examples})
-    if method is Method.STACKED and patients < 3:
-        raise InputError("The stacked model needs at least 3 patients: to learn on, to blend on and to score on.")
+    fewest, purpose = FEWEST_PATIENTS[method]
+    if patients < fewest:
+        raise left_out.refusal(f"This method needs pairs of at least {fewest} patients: {purpose}.")
+    held_out = held_out_patients(examples, seed)
     scored = found_under("scored", checkpoints.load() or {})
     if not scored:
         weights = learner.fit(
@@ -83,9 +92,9 @@ def train(
             checkpoints=_Round("first", checkpoints, {}),
             effort=first_effort,
         )
-        tested = [number for number, example in enumerate(examples) if example.patient in held_out]
+        tested = [number for number, example in usable.items() if example.patient in held_out]
         first = Model(method, weights, {}, patients - len(held_out))
-        report = report_on(first, (pairs[number] for number in tested), len(tested), part_of(progress, 0.46, 0.5))
+        report = report_on(first, pairs, tested, LeftOut(), part_of(progress, 0.46, 0.5))
         scored = filed_under("weights", weights) | {"report": np.array(bytearray(json.dumps(report), "ascii"))}
         checkpoints.save(filed_under("scored", scored))
     final = _Round("final", checkpoints, filed_under("scored", scored))
@@ -96,8 +105,10 @@ def train(
     else:
         weights = learner.fit(examples, seed=seed, progress=rest, checkpoints=final, effort=effort)
     progress(0.98, "Describing the training data")
-    model = Model(method, weights, doubts.profile([example.prepared for example in examples], headers), patients)
+    profile = doubts.profile([example.prepared for example in examples], [headers[number] for number in usable])
+    model = Model(method, weights, profile, patients)
     report = json.loads(scored["report"].tobytes())
+    report["notes"] += left_out.notes("the training")
     report["notes"].append(
         f"These figures are from a first round of training that held out {len(held_out)} of the {patients} patients. "
         f"A second round used all {patients}, so validate this model on other patients only."
@@ -105,9 +116,10 @@ def train(
     return Trained(model.arrays(), report, model.uses_t2)
 
 
-def validate(method: str, arrays: Arrays, pairs: Sequence[Pair], progress: Progress) -> Report:
-    count = len(pairs)
-    return report_on(Model.from_arrays(method, arrays), (pairs[number] for number in range(count)), count, progress)
+def validate(
+    method: str, arrays: Arrays, pairs: Sequence[Pair], progress: Progress, on_left_out: Listener | None = None
+) -> Report:
+    return report_on(Model.from_arrays(method, arrays), pairs, range(len(pairs)), LeftOut(on_left_out), progress)
 
 
 def synthesise(

@@ -34,6 +34,10 @@ class Prepared:
     def grid(self) -> Grid:
         return Grid(self.outline.shape, self.index_to_lps)
 
+    def on_grid(self, values: np.ndarray | float, grid: Grid, *, outside: float) -> np.ndarray:
+        inside_only = np.where(self.outline, values, np.float32(outside))
+        return resample(Volume(inside_only, self.index_to_lps), grid, fill=outside)
+
 
 @dataclass(frozen=True, slots=True)
 class Example:

@@ -7,7 +7,7 @@ import numpy as np
 
 from apps.core.errors import InputError
 from apps.imaging.science import stacked, unet
-from apps.imaging.science.grids import Grid, resample
+from apps.imaging.science.grids import Grid
 from apps.imaging.science.method import Arrays, Learner, Progress, filed_under, found_under
 from apps.imaging.science.preparation import AIR_HU, Prepared, prepare
 from apps.imaging.science.registration import align
@@ -52,11 +52,6 @@ class Model:
         """The method's maps on `grid`. Outside the head they are air, without uncertainty."""
         maps = LEARNERS[self.method].predict(self.weights, prepared, progress)
         return {
-            name: on_grid(prepared, values, grid, outside=0 if name == "uncertainty" else AIR_HU)
+            name: prepared.on_grid(values, grid, outside=0 if name == "uncertainty" else AIR_HU)
             for name, values in maps.items()
         }
-
-
-def on_grid(prepared: Prepared, values: np.ndarray | float, grid: Grid, *, outside: float) -> np.ndarray:
-    inside_only = np.where(prepared.outline, values, np.float32(outside))
-    return resample(Volume(inside_only, prepared.index_to_lps), grid, fill=outside)

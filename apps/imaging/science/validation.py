@@ -1,39 +1,39 @@
 """Scoring a model patient by patient, beside a head of plain water."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from apps.core.errors import InputError
-from apps.imaging.science.grids import Grid, resample
+from apps.imaging.science.comparison import Truth
+from apps.imaging.science.grids import Grid
 from apps.imaging.science.method import Progress, part_of
-from apps.imaging.science.metrics import pool, score
-from apps.imaging.science.outline import body_in_ct
-from apps.imaging.science.preparation import AIR_HU, ct_on_grid
-from apps.imaging.science.refusals import naming_patient
-from apps.imaging.science.registration import align, find_motion
-from apps.imaging.science.trained import Model, on_grid
-from apps.imaging.science.volume import Pair, Volume
+from apps.imaging.science.metrics import pool
+from apps.imaging.science.refusals import LeftOut
+from apps.imaging.science.trained import Model
+from apps.imaging.science.volume import Pair
 
 Report = dict[str, Any]
 
 
-def report_on(model: Model, pairs: Iterable[Pair], count: int, progress: Progress) -> Report:
+def report_on(
+    model: Model, pairs: Sequence[Pair], numbers: Iterable[int], left_out: LeftOut, progress: Progress
+) -> Report:
     """Each patient counts once, however many pairs they have."""
-    if not count:
-        raise InputError("There are no pairs of MR and CT to validate on.")
     scores: dict[str, dict[str, list[Report]]] = defaultdict(lambda: defaultdict(list))
-    unmasked = 0
-    for number, pair in enumerate(pairs):
-        with naming_patient(pair.patient):
-            rows = _score_pair(model, pair, part_of(progress, number / count, (number + 1) / count))
+    masked = []
+    for _, patient, (rows, has_mask) in left_out.attempt_each(partial(_score_pair, model), pairs, numbers, progress):
         for row, figures in rows.items():
-            scores[row][pair.patient].append(figures)
-        unmasked += pair.mask is None
+            scores[row][patient].append(figures)
+        masked.append(has_mask)
+    if not masked:
+        raise left_out.refusal("There are no pairs of MR and CT to validate on.")
     pooled = {row: {patient: pool(own) for patient, own in patients.items()} for row, patients in scores.items()}
-    notes = [f"{unmasked} of {count} pairs had no mask, and were scored inside the body outline of the CT."]
+    notes = left_out.notes("these figures")
+    if unmasked := masked.count(False):
+        notes.append(
+            f"{unmasked} of {len(masked)} pairs had no mask, and were scored inside the body outline of the CT."
+        )
     return {
         "rows": {row: pool(list(patients.values())) for row, patients in pooled.items()},
         "patients": [
@@ -41,31 +41,21 @@ def report_on(model: Model, pairs: Iterable[Pair], count: int, progress: Progres
             for patient, figures in sorted(pooled["model"].items())
         ],
         "training_patients": model.training_patients,
-        "notes": notes if unmasked else [],
+        "notes": notes,
     }
 
 
-def _score_pair(model: Model, pair: Pair, progress: Progress) -> dict[str, Report]:
-    grid = Grid.of(pair.t1)
+def _score_pair(model: Model, pair: Pair, progress: Progress) -> tuple[dict[str, Report], bool]:
+    """The figures of each row, and whether the pair has a mask."""
     progress(0, "Registering a CT for validation")
-    true_hu, known = ct_on_grid(align(pair.ct, pair.t1, fill=np.nan), grid)
+    truth = Truth.of(pair)
     progress(0.2, "Preparing an MR for validation")
     prepared = model.prepare(pair.t1, pair.t2)
-    maps = model.predict(prepared, grid, part_of(progress, 0.3, 0.8))
+    maps = model.predict(prepared, Grid.of(pair.t1), part_of(progress, 0.3, 0.8))
     maps.pop("uncertainty", None)
-    maps = {"model": maps.pop("hu"), "water": on_grid(prepared, 0, grid, outside=AIR_HU), **maps}
-    mask = known & (body_in_ct(true_hu) if pair.mask is None else _mask_on_mr(pair, pair.mask))
-    rows: dict[str, Report] = {}
-    for row, hu in maps.items():
-        progress(0.8 + 0.2 * len(rows) / len(maps), "Scoring")
-        rows[row] = score(hu, true_hu, mask)
-    return rows
-
-
-def _mask_on_mr(pair: Pair, mask: Volume) -> np.ndarray:
-    """A mask that shares the CT's grid and not the MR's was drawn on the CT, and moves with it."""
-    placement, grid = mask.index_to_lps, Grid.of(mask)
-    registered = 1 not in (*pair.ct.voxels.shape, *pair.t1.voxels.shape)
-    if registered and grid.matches(Grid.of(pair.ct)) and not grid.matches(Grid.of(pair.t1)):
-        placement = find_motion(pair.ct, pair.t1) @ placement
-    return resample(Volume(mask.voxels > 0, placement), Grid.of(pair.t1), fill=0) >= 0.5
+    progress(0.8, "Scoring")
+    rows = {"model": truth.score(maps.pop("hu")), "water": truth.score_water(prepared)}
+    for done, (row, hu) in enumerate(maps.items()):
+        progress(0.9 + 0.1 * done / len(maps), "Scoring")
+        rows[row] = truth.score(hu)
+    return rows, pair.mask is not None

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from django.template.defaultfilters import pluralize
+
 from apps.core.errors import InputError
 from apps.imaging.models import Series
 from apps.imaging.science.volume import Pair
@@ -31,15 +33,28 @@ class StoredPair(NamedTuple):
 class Cohort(Sequence[Pair]):
     """Loads a pair each time that it is asked for, since a cohort of whole heads outgrows memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, upload: Upload | None) -> None:
+        self.upload = upload
         self.loaders: list[Callable[[], Pair]] = []
         self.headers: list[dict[str, Any]] = []
         self.digests: list[str] = []
+        self.folders: list[str] = []
+        self.left_out = 0
 
-    def add(self, load: Callable[[], Pair], pair: Pair, header: dict[str, Any]) -> None:
+    def add(self, load: Callable[[], Pair], pair: Pair, header: dict[str, Any], folder: str = "") -> None:
         self.digests.append(hashlib.sha256(pair.t1.voxels.astype("<f4").tobytes()).hexdigest())
         self.loaders.append(load)
         self.headers.append(header)
+        self.folders.append(folder)
+
+    def leave_out(self, index: int, reason: str) -> None:
+        self.left_out += 1
+        if self.upload and self.folders[index]:
+            uploads.reject(self.upload, [(self.folders[index], reason)])
+
+    def tally(self) -> str:
+        used = len(self) - self.left_out
+        return f"{used} pair{pluralize(used)}" + (f"; {self.left_out} left out" if self.left_out else "")
 
     def __len__(self) -> int:
         return len(self.loaders)
@@ -75,7 +90,7 @@ def gather(series: Iterable[Series], upload: Upload | None, progress: Report) ->
     """A set in the archive that cannot be read is rejected, and fails no other."""
     from apps.imaging.science.formats import find_training_sets
 
-    cohort = Cohort()
+    cohort = Cohort(upload)
     for pair in stored_pairs(series):
         cohort.add(pair.load, pair.load(), pair.t1.header)
     if upload:
@@ -84,7 +99,7 @@ def gather(series: Iterable[Series], upload: Upload | None, progress: Report) ->
         for done, found in enumerate(sets):
             progress(done / len(sets), "Checking the archive")
             try:
-                cohort.add(partial(_pair_of, found.load), *found.load())
+                cohort.add(partial(_pair_of, found.load), *found.load(), found.folder)
             except InputError as error:
                 uploads.reject(upload, [(found.folder, str(error))])
     if not cohort:

@@ -12,7 +12,7 @@ from apps.accounts.models import Role, User
 from apps.core.errors import Conflict, InputError
 from apps.imaging.models import PseudoCt, PseudoCtModel, Series
 from apps.imaging.science.vocabulary import Method
-from apps.imaging.science.volume import Volume
+from apps.imaging.science.volume import Pair, Volume
 from apps.imaging.services import volumes
 from apps.imaging.services.identity import with_identity
 from apps.imaging.services.importing import IMPORTERS
@@ -23,8 +23,6 @@ from apps.learning.services import arrays_of
 from apps.uploads.models import Blob
 
 SIGNERS = (Role.PHYSICIST,)
-AIR_HU = -1000
-NO_DATA_HU = -3000
 
 
 @transaction.atomic
@@ -108,18 +106,14 @@ def start_comparison(user: User, pseudo_ct: PseudoCt, series_ct: Series) -> Pseu
 
 
 def compare(pseudo_ct: PseudoCt, ct: Series) -> str:
-    from apps.imaging.science.metrics import score
-    from apps.imaging.science.outline import body_in_ct
-    from apps.imaging.science.registration import align
+    from apps.imaging.science.comparison import Truth
+    from apps.imaging.science.preparation import prepare
 
-    hu = volumes.load(computed(pseudo_ct))
-    aligned = align(volumes.load(ct.volume), volumes.load(pseudo_ct.series.volume), fill=NO_DATA_HU)
-    head = body_in_ct(hu.voxels) & (aligned.voxels > NO_DATA_HU / 2)
-    true_hu = np.maximum(aligned.voxels, AIR_HU)
-    water = np.where(head, 0, AIR_HU).astype(np.float32)
-    pseudo_ct.metrics = {"rows": {"model": score(hu.voxels, true_hu, head), "water": score(water, true_hu, head)}}
+    hu, t1 = volumes.load(computed(pseudo_ct)), volumes.load(pseudo_ct.series.volume)
+    truth = Truth.of(Pair(str(ct.patient_id), t1, volumes.load(ct.volume)))
+    pseudo_ct.metrics = {"rows": {"model": truth.score(hu.voxels), "water": truth.score_water(prepare(t1))}}
     with transaction.atomic():
-        pseudo_ct.series_ct, pseudo_ct.aligned_ct = ct, volumes.store(Volume(true_hu, hu.index_to_lps), rounded=True)
+        pseudo_ct.series_ct, pseudo_ct.aligned_ct = ct, volumes.store(truth.ct, rounded=True)
         pseudo_ct.save(update_fields=["series_ct", "aligned_ct", "metrics"])
     return "Compared."
 

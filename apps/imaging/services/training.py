@@ -104,6 +104,7 @@ def train(model: PseudoCtModel, progress: Progress) -> str:
         seed=model.seed,
         progress=progress,
         checkpoints=checkpoints,
+        on_left_out=cohort.leave_out,
         **model.settings,
     )
     with transaction.atomic():
@@ -111,7 +112,7 @@ def train(model: PseudoCtModel, progress: Progress) -> str:
         model.save(update_fields=["uses_t2", "trained_on"])
         learning.complete(model, trained.arrays, trained.report)
         checkpoints.save(None)
-    return f"Trained on {len(cohort)} pairs. It awaits a physicist's approval."
+    return f"Trained on {cohort.tally()}. It awaits a physicist's approval."
 
 
 @transaction.atomic
@@ -150,11 +151,12 @@ def validate(validation: Validation, progress: Progress) -> str:
     cohort = cohorts.gather(validation.series.all(), validation.upload, lambda share, text: progress(0, text))
     if set(cohort.digests) & set(model.trained_on):
         raise InputError(ALREADY_SEEN)
-    validation.metrics = pipeline.validate(Method(model.method), learning.arrays_of(model), cohort, progress)
+    arrays = learning.arrays_of(model)
+    validation.metrics = pipeline.validate(Method(model.method), arrays, cohort, progress, cohort.leave_out)
     with transaction.atomic():
         validation.save(update_fields=["metrics"])
         if model.simulated and not validation.simulated:
             # Its approval was for simulated data, so a physicist must judge the real figures.
             PseudoCtModel.objects.filter(pk=model.pk, state=ModelState.APPROVED).update(state=ModelState.CANDIDATE)
             PseudoCtModel.objects.filter(pk=model.pk).update(simulated=False)
-    return f"Validated on {len(cohort)} pairs."
+    return f"Validated on {cohort.tally()}."

@@ -1,5 +1,6 @@
 """Phantom heads and slices of them, small enough to train on in a test."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -48,3 +49,9 @@ def reordered(volume):
     placement[:, 3] += (voxels.shape[1] - 1) * placement[:, 1]
     placement[:, 1] *= -1
     return Volume(voxels[:, ::-1], placement)
+
+
+def misplaced(pair):
+    placement = pair.ct.index_to_lps.copy()
+    placement[:3, 3] += 500
+    return replace(pair, ct=Volume(pair.ct.voxels, placement))

@@ -8,9 +8,10 @@ from safetensors.numpy import load, save
 from apps.core.errors import InputError
 from apps.imaging.science.cohort import examples_of
 from apps.imaging.science.pipeline import check_arrays, synthesise, train, validate
+from apps.imaging.science.refusals import LeftOut
 from apps.imaging.science.unet import network, patches, training
 from apps.imaging.science.volume import Volume
-from tests.imaging.science.small_heads import Shelf, head, ignore, reordered, sliced
+from tests.imaging.science.small_heads import Shelf, head, ignore, misplaced, reordered, sliced
 
 
 class Crash(Exception):
@@ -86,8 +87,8 @@ def test_a_new_cohort_is_scored_alike_with_and_without_masks(trained):
 
 
 def test_a_displaced_ct_is_registered_before_it_is_learnt():
-    (example,) = examples_of([replace(head(0, misregistered=True), t2=None)], ignore)
-    (truth,) = examples_of([replace(head(0), t2=None)], ignore)
+    (example,) = examples_of([replace(head(0, misregistered=True), t2=None)], LeftOut(), ignore).values()
+    (truth,) = examples_of([replace(head(0), t2=None)], LeftOut(), ignore).values()
     assert np.abs(example.hu - truth.hu)[truth.prepared.outline & example.known].mean() < 40
 
 
@@ -147,6 +148,22 @@ def test_a_ct_that_is_not_in_hu_is_refused_by_name():
     good, bad = slices(0, 1)[2::3]
     with pytest.raises(InputError, match=r"phantom-1.*in HU"):
         run([good, replace(bad, ct=Volume(bad.ct.voxels + 1024, bad.ct.index_to_lps))])
+
+
+def test_a_pair_that_cannot_be_registered_is_left_out_and_changes_nothing(few_steps):
+    bad, *good = slices(2, 0, 1)[2::3]
+    with_it, without = run([misplaced(bad), *good]), run(good)
+    assert save(with_it.arrays) == save(without.arrays)
+    assert with_it.report["rows"] == without.report["rows"]
+    assert "left out of the training. phantom-2: A single slice cannot be registered" in with_it.report["notes"][0]
+
+
+def test_a_validation_leaves_out_what_cannot_be_registered_unless_nothing_remains(trained):
+    good, bad = slices(3, 2)[2::3]
+    report = validate("unet", trained.arrays, [misplaced(bad), good], ignore)
+    assert ([one["patient"] for one in report["patients"]], "phantom-2" in report["notes"][0]) == (["phantom-3"], True)
+    with pytest.raises(InputError, match="phantom-2: A single slice"):
+        validate("unet", trained.arrays, [misplaced(bad)], ignore)
 
 
 def test_a_stored_model_is_accepted(trained):
