@@ -1,4 +1,5 @@
 from django.shortcuts import get_object_or_404
+from django.urls import reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
 from rest_framework.decorators import action
@@ -17,7 +18,8 @@ from apps.accounts.serializers import (
     TeamSerializer,
     TokenSerializer,
 )
-from apps.accounts.services import access, teams, tokens
+from apps.accounts.services import access, invitations, teams, tokens
+from apps.core.errors import Conflict
 
 MEMBER = "members/<int:member_id>"
 without_bodies = extend_schema(request=None, responses={204: None})
@@ -71,8 +73,15 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSe
     @extend_schema(request=ExistingUserSerializer, responses={201: MemberSerializer})
     @members.mapping.post
     def add_member(self, request: Request, pk: int) -> Response:
-        """Add a user who has an account already."""
-        account = teams.add_existing_user(self.user, self.get_object(), **self.validated(ExistingUserSerializer))
+        """Add a user who has an account already. If they must be invited instead, the 409 holds the link."""
+        team, given = self.get_object(), self.validated(ExistingUserSerializer)
+        try:
+            account = teams.add_existing_user(self.user, team, **given)
+        except teams.InvitationNeeded as needed:
+            code = invitations.code_for(self.user, team, needed.account, given["roles"])
+            link = request.build_absolute_uri(reverse("join", query={"invitation": code}))
+            days = invitations.LIFETIME.days
+            raise Conflict(f"{needed} Give this link to them and nobody else; it lasts {days} days: {link}") from needed
         return Response(MemberSerializer(self._member(account.pk)).data, 201)
 
     @extend_schema(request=RolesSerializer, responses={204: None})

@@ -1,5 +1,7 @@
+from typing import Any
+
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
 from apps.accounts.models import Role
@@ -10,6 +12,18 @@ class SignInForm(AuthenticationForm):
     error_messages = AuthenticationForm.error_messages | {
         "invalid_login": "The user name or the password is wrong. Capital letters matter in both."
     }
+
+
+class NewPasswordForm(PasswordChangeForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        del self.fields["old_password"].widget.attrs["autofocus"]
+        self.fields["new_password1"].help_text = "At least 10 characters, not common, and unlike your user name."
+
+    def clean_new_password1(self) -> str:
+        if self.cleaned_data["new_password1"] == self.cleaned_data.get("old_password"):
+            raise forms.ValidationError("The new password must differ from the old one.")
+        return self.cleaned_data["new_password1"]
 
 
 class TokenForm(forms.Form):

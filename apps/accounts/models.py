@@ -46,6 +46,8 @@ class Team(models.Model):
 class User(AbstractUser):
     # The administrator who was shown the present password, until its owner replaces it.
     password_known_to = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
+    # Who may have a way in. A change of password does not shorten it, as any of them could have made the change.
+    keyholders = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="+")
 
     @cached_property
     def grants(self) -> list[tuple[int, str]]:
@@ -62,6 +64,11 @@ class User(AbstractUser):
     def require(self, roles: Iterable[Role], *team_ids: int) -> None:
         if not self.holds(roles, *team_ids):
             raise PermissionDenied(f"This needs the role of {' or '.join(roles)}.")
+
+    def hold_password(self) -> None:
+        """Until the transaction ends. A request that began before a change of password cannot outlive the change."""
+        if not User.objects.select_for_update(no_key=True).filter(pk=self.pk, password=self.password):
+            raise PermissionDenied("Your password has just been changed.")
 
     @property
     def is_administrator(self) -> bool:

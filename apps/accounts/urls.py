@@ -3,7 +3,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from apps.accounts.api import MeView, TeamViewSet, TokenViewSet
-from apps.accounts.views import account, sign_in, teams, trail
+from apps.accounts.views import account, invitations, sign_in, teams, trail
 from apps.core.api import routes
 
 api = [path("me/", MeView.as_view(), name="api-me"), *routes({"teams": TeamViewSet, "tokens": TokenViewSet})]
@@ -16,6 +16,7 @@ pages = [
     path("account/", account.account, name="account"),
     path("account/password/", account.change_password, name="change-password"),
     path("account/tokens/", account.create_token, name="create-token"),
+    path("account/join/", invitations.join, name="join"),
     path("teams/", teams.team_list, name="teams"),
     path("teams/audit/", trail.audit_trail, name="audit"),
     path("teams/<int:pk>/", teams.team_detail, name="team"),

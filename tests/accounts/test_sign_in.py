@@ -91,6 +91,7 @@ def test_a_changed_password_ends_what_the_issued_one_opened(client, password, ac
 def test_a_later_change_keeps_tokens(client, password, account):
     sign_in(client, password)
     change_password(client, password, "a long new phrase")
+    account.refresh_from_db()
     _, secret = tokens.create_token(account, "Laptop")
 
     assert change_password(client, "a long new phrase", "another long phrase").status_code == 302
@@ -100,6 +101,7 @@ def test_a_later_change_keeps_tokens(client, password, account):
 def test_a_change_needs_the_old_password_and_a_strong_new_one(client, password, account):
     sign_in(client, password)
     assert "entered incorrectly" in change_password(client, "wrong", "a long new phrase").text
+    assert "must differ" in change_password(client, password, password).text
     assert "too short" in change_password(client, password, "short").text
     account.refresh_from_db()
     assert account.check_password(password)

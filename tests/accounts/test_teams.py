@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.accounts import audit
 from apps.accounts.authentication import use_token
 from apps.accounts.models import AuditEntry, Role, Team, User
-from apps.accounts.services import access, enrolment, teams, tokens
+from apps.accounts.services import enrolment, teams, tokens
 from apps.core.errors import Conflict
 
 ACCOUNT_ACTIONS = ["unlock", "deactivate", "activate", "revoke-tokens"]
@@ -118,9 +118,6 @@ def test_an_issued_password_does_not_follow_its_account_into_another_team(member
     assert add(other_administrator, other_team, account).status_code == 409
     with pytest.raises(Conflict, match="Change your password"):
         teams.create_team(account, "New team")
-
-    access.change_password(account, "a long new phrase")
-    assert add(other_administrator, other_team, account).status_code == 201
 
 
 @pytest.mark.parametrize(

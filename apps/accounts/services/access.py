@@ -27,8 +27,9 @@ def is_locked_out(account: User) -> bool:
 
 
 @transaction.atomic
-def change_password(user: User, password: str) -> None:
-    if user.password_known_to_id:
+def change_password(user: User, password: str, *, revoke_tokens: bool = False) -> None:
+    user.hold_password()
+    if revoke_tokens or user.password_known_to_id:
         # The administrator who issued the old password could have made tokens with it.
         tokens.revoke_all(user, Token.objects.visible_to(user))
     user.set_password(password)

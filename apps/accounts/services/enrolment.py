@@ -6,7 +6,8 @@ from django.db import transaction
 from django.utils.crypto import get_random_string
 
 from apps.accounts import audit
-from apps.accounts.models import Membership, Role, Team, User
+from apps.accounts.models import Membership, Role, Team, Token, User
+from apps.accounts.services import tokens
 from apps.core.errors import InputError
 
 FIRST_USER = "admin"
@@ -15,11 +16,21 @@ UNMISTAKABLE_CHARACTERS = "abcdefghjkmnpqrstuvwxyzACDEFGHJKLMNPQRTUVWXY34679"
 
 
 def issue_password(account: User, shown_to: User | None) -> str:
+    """Whoever may have a way into the account that is shown it may learn it too."""
     password = get_random_string(16, UNMISTAKABLE_CHARACTERS)
     account.set_password(password)
     account.password_known_to = shown_to
     account.save()
+    keyholders = {shown_to, *shown_to.keyholders.all()} - {account} if shown_to else set()
+    if not set(account.keyholders.all()) <= keyholders:
+        tokens.revoke_all(shown_to, Token.objects.visible_to(account))
+    account.keyholders.set(keyholders)
     return password
+
+
+def has_keyholder_outside(team: Team, account: User) -> bool:
+    administrators = team.memberships.filter(role=Role.ADMINISTRATOR).values("user")
+    return account.keyholders.exclude(pk__in=administrators).exists()
 
 
 def find_user(username: str) -> User | None:
@@ -60,11 +71,15 @@ def assign_roles(actor: User | None, team: Team, account: User, roles: Collectio
 
 @transaction.atomic
 def enrol(username: str, team_name: str, roles: Collection[str]) -> str | None:
-    """Adds roles, creating the team and the user when they are new. Returns a new user's password."""
+    """Adds roles, creating the team and the user when they are new. Returns the password, if there is a new one."""
     team, _ = find_or_create_team(None, team_name)
-    account, password = find_user(username), None
+    account = User.objects.select_for_update(no_key=True).filter(username=User.normalize_username(username)).first()
+    password = None
     if account is None:
         account, password = create_user(None, username, team)
+    elif not roles_in(team, account) and has_keyholder_outside(team, account):
+        password = issue_password(account, shown_to=None)
+        audit.record_for_account(None, "user.password_reset", account)
     assign_roles(None, team, account, roles_in(team, account) | set(roles))
     return password
 

@@ -12,6 +12,12 @@ from apps.core.errors import Conflict, InputError
 ADMINISTRATORS = (Role.ADMINISTRATOR,)
 
 
+class InvitationNeeded(Conflict):
+    def __init__(self, account: User) -> None:
+        super().__init__(f"{account} needs an invitation: someone who does not run this team issued their password.")
+        self.account = account
+
+
 def require_administrator(user: User) -> None:
     user.require(ADMINISTRATORS, *user.team_ids())
 
@@ -53,8 +59,8 @@ def add_existing_user(actor: User, team: Team, username: str, roles: Collection[
     require_local(account)
     if enrolment.roles_in(team, account):
         raise Conflict(f"{account} is in this team already.")
-    if account.password_known_to and not account.password_known_to.holds(ADMINISTRATORS, team.pk):
-        raise Conflict(f"Ask {account} to change their password first: someone who does not run this team issued it.")
+    if enrolment.has_keyholder_outside(team, account):
+        raise InvitationNeeded(account)
     enrolment.assign_roles(actor, team, account, roles)
     return account
 

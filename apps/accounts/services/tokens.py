@@ -16,6 +16,7 @@ def create_token(
     owner: User, name: str, *, days: int = DEFAULT_DAYS, read_only: bool = False, by_command: bool = False
 ) -> tuple[Token, str]:
     """The token and its secret, which is not stored and cannot be shown again."""
+    owner.hold_password()
     secret = f"radweb_{secrets.token_urlsafe(32)}"
     token = Token.objects.create(
         user=owner,
@@ -33,7 +34,7 @@ def revoke_token(owner: User, token: Token) -> None:
 
 
 @transaction.atomic
-def revoke_all(actor: User, tokens: TokenQuerySet) -> None:
+def revoke_all(actor: User | None, tokens: TokenQuerySet) -> None:
     """The caller has checked that the actor may."""
     for token in tokens.live().select_related("user"):
         token.revoked_at = timezone.now()

@@ -2,12 +2,11 @@
 
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.contrib.auth.forms import PasswordChangeForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from apps.accounts.forms import TokenForm
+from apps.accounts.forms import NewPasswordForm, TokenForm
 from apps.accounts.models import Token
 from apps.accounts.scoping import user_of
 from apps.accounts.services import access, tokens
@@ -21,7 +20,7 @@ def account(request: HttpRequest) -> HttpResponse:
 @require_POST
 def change_password(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
-    form = PasswordChangeForm(user, request.POST)
+    form = NewPasswordForm(user, request.POST)
     if not form.is_valid():
         return _account_page(request, password_form=form)
     access.change_password(user, form.cleaned_data["new_password1"])
@@ -40,17 +39,13 @@ def create_token(request: HttpRequest) -> HttpResponse:
 
 
 def _account_page(
-    request: HttpRequest, password_form: PasswordChangeForm | None = None, token_form: TokenForm | None = None
+    request: HttpRequest, password_form: NewPasswordForm | None = None, token_form: TokenForm | None = None
 ) -> HttpResponse:
     user = user_of(request)
-    if password_form is None:
-        password_form = PasswordChangeForm(user)
-        del password_form.fields["old_password"].widget.attrs["autofocus"]
-    password_form.fields["new_password1"].help_text = "At least 10 characters, not common, and unlike your user name."
     context = {
         "memberships": user.memberships.select_related("team").order_by("team__name", "role"),
         "tokens": Token.objects.visible_to(user).live().order_by("-pk"),
-        "password_form": password_form,
+        "password_form": password_form or NewPasswordForm(user),
         "token_form": token_form or TokenForm(),
     }
     return render(request, "accounts/account.html", context)

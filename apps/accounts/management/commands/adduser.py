@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from apps.accounts.models import Role
-from apps.accounts.services.enrolment import enrol
+from apps.accounts.services.enrolment import enrol, find_user
 from apps.core.errors import InputError
 
 
@@ -18,6 +18,7 @@ class Command(BaseCommand):
         parser.add_argument("--role", required=True, action="append", choices=Role.values, help="may be repeated")
 
     def handle(self, name: str, team: str, role: list[str], **options: Any) -> None:
+        existed = find_user(name) is not None
         try:
             password = enrol(name, team, role)
         except ValidationError as error:
@@ -25,5 +26,7 @@ class Command(BaseCommand):
         except InputError as error:
             raise CommandError(error) from error
         self.stdout.write(f"{name} is {' and '.join(role)} in {team}.")
+        if password and existed:
+            self.stdout.write("Another team's administrator had issued its password. Its tokens are revoked.")
         if password:
             self.stdout.write(f"Password for {name}: {password}")
