@@ -2,7 +2,7 @@ import os
 import warnings
 from typing import Any
 
-from django.core.asgi import get_asgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "radweb.settings")
 os.environ["RADWEB_PROCESS"] = "web"
@@ -11,18 +11,17 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 import radweb.celery  # noqa: E402, F401
 
-django_application = get_asgi_application()
+django.setup(set_prefix=False)
 
 from apps.respiration.sockets import forecast_socket  # noqa: E402
-from apps.uploads.receiving import refusal_by_headers  # noqa: E402
+from apps.uploads.long_requests import Handler  # noqa: E402
 
+django_application = Handler()
 SOCKETS = {"/ws/v1/forecast/": forecast_socket}
 
 
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    if scope["type"] == "http" and (refusal := refusal_by_headers(scope)):
-        await django_application.send_response(refusal, send)
-    elif scope["type"] == "http":
+    if scope["type"] == "http":
         await django_application(scope, receive, send)
     elif socket := SOCKETS.get(scope["path"]):
         await socket(scope, receive, send)

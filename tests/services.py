@@ -116,6 +116,9 @@ class RunningRadweb:
             raise RuntimeError(f"radweb {' '.join(arguments)} failed:\n{result.stdout}{result.stderr}")
         return result.stdout.removesuffix("\n")
 
+    def database_url(self):
+        return self.command("shell", "--no-imports", "-c", "from radweb import home; print(home.database_url())")
+
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():

@@ -9,7 +9,7 @@ from typing import Any
 from django import forms
 from django.core import exceptions as django_errors
 from django.db import OperationalError
-from django.http import Http404
+from django.http import Http404, UnreadablePostError
 from django_filters import IsoDateTimeFilter, NumberFilter
 from django_filters.fields import IsoDateTimeField
 from psycopg.errors import DiskFull
@@ -45,6 +45,8 @@ def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response(error_body("too_large", f"{error} Send smaller ZIP archives."), 413)
     if isinstance(error, RecursionError):
         error = exceptions.ParseError("The request is nested too deeply.")
+    elif isinstance(error, UnreadablePostError):
+        error = exceptions.ParseError("The request was cut short.")
     elif isinstance(error, Http404):
         error = exceptions.NotFound()
     elif isinstance(error, django_errors.PermissionDenied):

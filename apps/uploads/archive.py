@@ -114,6 +114,10 @@ def strip_common_root(names: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def is_zip(path: str) -> bool:
+    return path[-4:].lower() == ".zip"
+
+
 def is_clutter(path: str) -> bool:
     """A folder, or a file that an operating system leaves behind."""
     name = path[path.rfind("/") + 1 :]

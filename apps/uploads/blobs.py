@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 from django.db import transaction
@@ -25,9 +25,18 @@ def store(source: IO[bytes], sha256: str | None = None) -> Blob:
         sha256 = digest.hexdigest()
     blob, created = Blob.objects.get_or_create(sha256=sha256, defaults={"size": size})
     if created:
-        rows = ((blob.pk, position, piece) for position, piece in enumerate(_pieces(source)))
-        copy_into(Chunk, ["blob", "position", "content"], rows)
+        _write(blob.pk, 0, _pieces(source))
     return blob
+
+
+def write_chunks(blob_id: int, first_position: int, content: memoryview) -> None:
+    starts = range(0, len(content), CHUNK_BYTES)
+    _write(blob_id, first_position, (content[start : start + CHUNK_BYTES] for start in starts))
+
+
+def _write(blob_id: int, first_position: int, chunks: Iterable[bytes | memoryview]) -> None:
+    rows = ((blob_id, position, chunk) for position, chunk in enumerate(chunks, first_position))
+    copy_into(Chunk, ["blob", "position", "content"], rows)
 
 
 def _pieces(source: IO[bytes]) -> Iterator[bytes]:

@@ -1,20 +1,18 @@
 """Resumable files. Each grows in a blob of its own, which has no hash for a name until an upload adopts it."""
 
 import hashlib
-import io
 import uuid
 from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.core.bulk import copy_into
 from apps.core.errors import Conflict, InputError
 from apps.uploads import blobs
 from apps.uploads.models import Blob, Chunk, Part, Upload
@@ -32,7 +30,7 @@ class PartFile:
         if not part.sha256:
             raise InputError(f"Only {part.offset} of the {part.size} bytes of {part.name} have arrived.", ["parts"])
         self.part, self.name, self.size, self.position = part, part.name, part.size, 0
-        self.blob_id = _unused_blob_id(part)
+        self.blob_id, self.sha256 = _unused_blob_id(part), part.sha256
 
     def read(self, size: int = -1) -> bytes:
         [content] = blobs.read_ranges(self.blob_id, [(self.position, self.size if size < 0 else size)])
@@ -41,6 +39,9 @@ class PartFile:
 
     def seek(self, position: int) -> None:
         self.position = position
+
+    def close(self) -> None:
+        """Django closes each file of a request."""
 
 
 def _unused_blob_id(part: Part) -> int:
@@ -52,7 +53,7 @@ def _unused_blob_id(part: Part) -> int:
 def begin(user: User, name: str, size: int, key: str = "") -> Part:
     if size > settings.UPLOAD_MAX_BYTES:
         raise RequestDataTooBig(f"One file may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB.")
-    discard(Part.objects.filter(updated_at__lt=timezone.now() - KEPT_FOR))
+    _discard_abandoned()
     with transaction.atomic():
         User.objects.select_for_update(no_key=True).get(pk=user.pk)  # One at a time, so that the limits hold.
         waiting = Part.objects.filter(created_by=user, upload=None)
@@ -64,8 +65,42 @@ def begin(user: User, name: str, size: int, key: str = "") -> Part:
                 f"One user may have {MAX_WAITING:,} unfinished files, of {MAX_WAITING_BYTES // 2**30} GiB in all. "
                 f"Finish some first; an abandoned one is removed after {KEPT_FOR.days} days."
             )
-        blob = Blob.objects.create(sha256=UNNAMED + uuid.uuid4().hex, size=size)
-        return Part.objects.create(created_by=user, name=name, size=size, key=key, blob=blob)
+        return _create(user, name, size, key)
+
+
+def begin_unsized(user: User, name: str) -> Part:
+    """For a file within a request, whose size shows only at its end. `extend` it, and then `finish` it."""
+    _discard_abandoned()
+    return _create(user, name, size=0, key="")
+
+
+@transaction.atomic
+def _create(user: User, name: str, size: int, key: str) -> Part:
+    blob = Blob.objects.create(sha256=UNNAMED + uuid.uuid4().hex, size=size)
+    return Part.objects.create(created_by=user, name=name, size=size, key=key, blob=blob)
+
+
+@transaction.atomic(durable=True)
+def extend(part: Part, piece: memoryview) -> None:
+    """Each piece but the last is of whole chunks. None waits for the disk: the commit of `finish` does so for all."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL synchronous_commit = off")
+    first, size = part.offset // blobs.CHUNK_BYTES, part.offset + len(piece)
+    _change_if_intact(part, offset=size, size=size)
+    blobs.write_chunks(_unused_blob_id(part), first, piece)
+
+
+@transaction.atomic
+def finish(part: Part, sha256: str) -> Part:
+    _change_if_intact(part, sha256=sha256)
+    Blob.objects.filter(pk=_unused_blob_id(part)).update(size=part.size)
+    return part
+
+
+def _change_if_intact(part: Part, **changes: int | str) -> None:
+    if not Part.objects.filter(pk=part.pk, offset=part.offset).update(**changes, updated_at=timezone.now()):
+        raise OperationalError("The database was restarted, and lost a piece of a file that was arriving.")
+    vars(part).update(changes)
 
 
 @transaction.atomic
@@ -80,9 +115,7 @@ def append(part: Part, offset: int, piece: bytes) -> Part:
     first, filled = divmod(part.offset, blobs.CHUNK_BYTES)
     [begun] = blobs.read_ranges(blob_id, [(part.offset - filled, filled)])
     Chunk.objects.filter(blob_id=blob_id, position=first).delete()
-    content = io.BytesIO(begun + piece[part.offset - offset :])
-    chunks = enumerate(iter(lambda: content.read(blobs.CHUNK_BYTES), b""), first)
-    copy_into(Chunk, ["blob", "position", "content"], ((blob_id, position, chunk) for position, chunk in chunks))
+    blobs.write_chunks(blob_id, first, memoryview(begun + piece[part.offset - offset :]))
     part.offset = offset + len(piece)
     if part.offset == part.size:
         digest = hashlib.sha256()
@@ -119,6 +152,10 @@ def adopt(file: PartFile) -> Blob:
 def release(files: Sequence[PartFile]) -> None:
     """Frees the bytes of the claimed parts that were not adopted."""
     Blob.objects.filter(pk__in=[file.blob_id for file in files], sha256__startswith=UNNAMED).delete()
+
+
+def _discard_abandoned() -> None:
+    discard(Part.objects.filter(updated_at__lt=timezone.now() - KEPT_FOR))
 
 
 @transaction.atomic

@@ -1,10 +1,11 @@
-"""Takes the files of a request into one temporary file, so that thousands of them need no more than one handle."""
+"""Takes the files of a request: a large ZIP straight into PostgreSQL, and all others into one temporary file."""
 
 import hashlib
 import io
 import os
-import shutil
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any
 
@@ -12,27 +13,14 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
-from django.http import HttpResponse, JsonResponse
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
 
-from apps.core.api import DISK_FULL, error_body
+from apps.uploads import blobs, parts
+from apps.uploads.archive import is_zip
+from apps.uploads.models import Part
 
-
-def _too_large() -> str:
-    return f"One upload may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB."
-
-
-def refusal_by_headers(scope: dict[str, Any]) -> HttpResponse | None:
-    """Django takes a whole body onto disk before any of its checks run, so the hopeless ones are refused first."""
-    headers = dict(scope["headers"])
-    length = int(headers.get(b"content-length", 0))
-    if length > settings.UPLOAD_MAX_BYTES:
-        return JsonResponse(error_body("too_large", _too_large()), status=413)
-    if length > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-        if not headers.keys() & {b"authorization", b"cookie"}:
-            return JsonResponse(error_body("not_authenticated", "Send a bearer token."), status=401)
-        if 2 * length > shutil.disk_usage(tempfile.gettempdir()).free:
-            return JsonResponse(error_body("disk_full", DISK_FULL), status=507)
-    return None
+PIECE_BYTES = 8 * blobs.CHUNK_BYTES
 
 
 class Window(io.RawIOBase):
@@ -56,30 +44,67 @@ class ReceivedFile(UploadedFile):
     sha256: str
 
 
-class SpoolingHandler(FileUploadHandler):
+class ReceivingHandler(FileUploadHandler):
     chunk_size = 2**18
+    request: Any
 
     @cached_property
     def spool(self) -> IO[bytes]:
+        """Shared, so that thousands of files need no more than one handle."""
         return tempfile.TemporaryFile()
 
     def handle_raw_input(
         self, input_data: Any, META: Any, content_length: int, boundary: str, encoding: Any = None
     ) -> None:
-        if content_length > settings.UPLOAD_MAX_BYTES:
-            raise RequestDataTooBig(_too_large())
+        self.is_long = content_length > settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if self.is_long and not self.request.user.is_authenticated:
+            raise RequestDataTooBig("Sign in before you send files.")
 
-    def new_file(self, *args: Any, **kwargs: Any) -> None:
-        super().new_file(*args, **kwargs)
-        self.digest = hashlib.sha256()
+    def new_file(self, field_name: str, file_name: str, *args: Any, **kwargs: Any) -> None:
+        super().new_file(field_name, file_name, *args, **kwargs)
+        self.digest, self.piece = hashlib.sha256(), bytearray()
+        self.may_be_part = self.is_long and is_zip(file_name)
+        self.part: Part | None = None
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
-        self.spool.write(raw_data)
-        self.digest.update(raw_data)
+        self.piece += raw_data
+        if len(self.piece) < PIECE_BYTES:
+            return
+        if self.may_be_part and self.part is None:
+            self.part = parts.begin_unsized(self.request.user, str(self.file_name))
+            self.request.own_parts.append(self.part.pk)
+        self._put_away(PIECE_BYTES)
 
-    def file_complete(self, file_size: int) -> ReceivedFile:
+    def file_complete(self, file_size: int) -> Any:
+        self._put_away(len(self.piece))
+        if self.part:
+            return parts.PartFile(parts.finish(self.part, self.digest.hexdigest()))
         self.spool.flush()
         window: Any = Window(self.spool, self.spool.tell() - file_size, file_size)
         received = ReceivedFile(window, self.file_name, self.content_type, file_size)
         received.sha256 = self.digest.hexdigest()
         return received
+
+    def _put_away(self, size: int) -> None:
+        with memoryview(self.piece)[:size] as piece:
+            self.digest.update(piece)
+            if self.part:
+                parts.extend(self.part, piece)
+            else:
+                self.spool.write(piece)
+        self.piece = self.piece[size:]
+
+
+def discarding_own_parts(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[Any], HttpResponse]:
+    """Middleware, so that a request that was refused or cut short leaves no bytes behind."""
+
+    def respond(request: Any) -> HttpResponse:
+        request.own_parts = []
+        try:
+            return get_response(request)
+        finally:
+            if request.own_parts:
+                with suppress(DatabaseError):  # Then they expire, like any abandoned part.
+                    parts.discard(Part.objects.filter(pk__in=request.own_parts))
+
+    return respond

@@ -9,6 +9,7 @@ from django.db import transaction
 from apps.accounts import audit
 from apps.core.errors import InputError
 from apps.uploads import blobs, parts
+from apps.uploads.archive import is_zip
 from apps.uploads.models import Archive, Blob, Rejection, Upload
 
 LOOSE_FILES = "files.zip"
@@ -24,7 +25,7 @@ def store(upload: Upload, files: Sequence[Any], paths: Sequence[str] = ()) -> No
     parts.claim(resumed, upload)
     loose = []
     for path, file in zip(paths or [file.name for file in files], files, strict=True):
-        if path.lower().endswith(".zip"):
+        if is_zip(path):
             Archive.objects.create(upload=upload, name=path, blob=_blob_of(file))
         else:
             loose.append((path, file))

@@ -34,13 +34,9 @@ def site(site_on, small_disk):
         yield site_on(radweb)
 
 
-def database_url(radweb):
-    return radweb.command("shell", "--no-imports", "-c", "from radweb import home; print(home.database_url())")
-
-
 @pytest.fixture(scope="module")
 def database(site):
-    return database_url(site.radweb)
+    return site.radweb.database_url()
 
 
 def kill(site, word):

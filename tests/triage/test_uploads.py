@@ -117,11 +117,6 @@ def test_the_stored_archive_comes_back_unchanged(uncalibrated):
     assert uncalibrated.client.get(route).getvalue() == content
 
 
-def test_an_upload_past_the_size_limit_is_refused(uncalibrated, settings):
-    settings.UPLOAD_MAX_BYTES = 1000
-    assert uncalibrated.post_files({"scans.zip": bytes(2000)}).json()["code"] == "too_large"
-
-
 def test_a_tag_stays_text_in_pages_and_reports(uncalibrated):
     tag = "=1+<script>alert(1)</script>"
     uncalibrated.upload(scans_of("A1", 0, scans=1), casualty=tag)

@@ -11,6 +11,7 @@ from apps.triage.science.manifest import Person, casualty_from_path, is_labels, 
 from apps.triage.science.ownership import owner_by_path
 from apps.triage.services.recordings import Recording
 from apps.uploads import contents
+from apps.uploads.archive import is_zip
 from apps.uploads.contents import StoredFile
 from apps.uploads.models import Upload
 
@@ -93,7 +94,7 @@ def unpack(upload: Upload, given_tag: str = "") -> Delivery:
 def _take_aside(file: StoredFile, delivery: Delivery) -> bool:
     if file.member.size > LARGEST_FILE_BYTES:
         delivery.rejected.append((file.path, f"It is larger than {LARGEST_FILE_BYTES // 2**20} MiB."))
-    elif file.path.endswith((".zip", ".ZIP")):
+    elif is_zip(file.path):
         delivery.rejected.append((file.path, "An archive inside an archive is not opened. Upload it by itself."))
     elif is_labels(file.path):
         delivery.label_files.append(file)
