@@ -188,6 +188,22 @@ def test_a_wide_header_over_many_rows_is_refused_before_it_fills_memory():
         records("tag" + ",x" * 4000 + "\nA" * 6000)
 
 
+def with_rows(rows, part="worksheets/sheet1", shared_text=""):
+    """A workbook with this XML below its header, and its sheet stored under this name."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook({"A1": "tag"}))) as plain, zipfile.ZipFile(buffer, "w") as package:
+        for name in plain.namelist():
+            xml = plain.read(name).decode().replace("</sheetData>", rows + "</sheetData>")
+            package.writestr(name.replace("worksheets/sheet1", part), xml.replace("worksheets/sheet1", part))
+        package.writestr("xl/sharedStrings.xml", f"<sst><si><t>{shared_text}</t></si></sst>")
+    return buffer.getvalue()
+
+
+def test_rows_and_cells_need_no_numbers():
+    rows = '<row><c t="s"><v>0</v></c></row><row><c><v>7</v></c></row>'
+    assert records(with_rows(rows, "data", "A")).rows == [["A"], ["7"]]
+
+
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
@@ -196,8 +212,12 @@ def test_a_wide_header_over_many_rows_is_refused_before_it_fills_memory():
         (b"\xd0\xcf\x11\xe0" + bytes(99), "old or password-protected"),
         (workbook({"A1": "tag"})[:-30], "not a readable XLSX"),
         (workbook({"A1": "tag", "XFD1048576": 1}), "stray cells"),
+        (with_rows('<row><c r="XFD1048576"><v>1</v></c></row>', "data"), "stray cells"),
+        (with_rows('<row r="1048576">' + "<c><v>1</v></c>" * 20 + "</row>"), "stray cells"),
+        (with_rows('<row><c r="XFD2"><v>1</v></c></row>' + "<row><c><v>1</v></c></row>" * 1300), "stray cells"),
+        (with_rows('<row><c t="s"><v>0</v></c></row>' * 9000, shared_text="x" * 32_000), "may expand"),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_refusals(content, reason):
     with pytest.raises(InputError, match=reason):

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from apps.core.errors import InputError
 from apps.core.tables.cells import COMMENT, DELIMITERS, WHITESPACE, split_line, split_rows
 from apps.core.tables.clocks import CLOCK
+from apps.core.tables.limits import check_cells
 from apps.core.tables.numerals import looks_numeric
-from apps.core.tables.sheets import MAX_CELLS, read_sheets
+from apps.core.tables.sheets import read_sheets
 from apps.core.tables.table import Table
 
 _SAMPLE_LINES = 24
@@ -53,8 +54,7 @@ def read_numbers(content: bytes) -> Table:
     rows = [cells for _, cells in numbered[start:]]
     widths = Counter(map(len, rows))
     width = max(widths)
-    if width * len(rows) > MAX_CELLS:
-        raise InputError(f"A table may have {MAX_CELLS:,} cells at most.")
+    check_cells(width * len(rows))
     preamble = [line for line in lines[: line_numbers[0] - 1] if split_line(line, delimiter)]
     usual_width = widths.most_common(1)[0][0]
     header = _header(preamble, delimiter, usual_width)

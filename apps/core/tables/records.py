@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from apps.core.errors import InputError
 from apps.core.tables.cells import COMMENT, DELIMITERS, WHITESPACE, row_end, split_line, split_rows
-from apps.core.tables.sheets import MAX_CELLS, read_sheets
+from apps.core.tables.limits import check_cells
+from apps.core.tables.sheets import read_sheets
 from apps.core.tables.table import Table
 
 _HEADER_SEARCH_LINES = 100
@@ -40,8 +41,7 @@ def read_records(content: bytes, columns: Mapping[str, Collection[str]], require
     for name in columns:
         if header.count(name) > 1:
             raise InputError(f"Line {index + 1}: two columns stand for {name}. Remove or rename one.")
-    if len(header) * len(lines) > MAX_CELLS:
-        raise InputError(f"A table may have {MAX_CELLS:,} cells at most.")
+    check_cells(len(header) * sum(map(bool, lines)))
 
     table = Table([line for line in lines[:index] if line.strip()], header, [], [], delimiter)
     if sum(other[0] >= min(known, 2) for other, _ in found) > 1:

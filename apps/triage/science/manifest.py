@@ -78,9 +78,12 @@ def casualty_from_path(path: str) -> str | None:
 def match_tags(listed: Iterable[str], found: Iterable[str]) -> dict[str, str]:
     """The found tag that each listed tag stands for: itself, or one that differs only in leading zeros, case, spaces
     or typography. Where either side has two such spellings they may be two people, so only exact matches count."""
+    listed, found = set(listed), set(found)
+    if listed <= found or found <= listed:
+        return {tag: tag for tag in listed & found}
     spellings: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
     for side, tags in enumerate((listed, found)):
-        for tag in set(tags):
+        for tag in tags:
             spellings[_loose_tag(tag)][side].add(tag)
     matches: dict[str, str] = {}
     for as_listed, as_found in spellings.values():
@@ -109,7 +112,7 @@ def read_tag(cell: str, line: int) -> str:
 
 def _unwrapped(cell: str) -> str:
     wrapped = _KEPT_AS_TEXT.fullmatch(cell)
-    return wrapped[1] or wrapped[2] or "" if wrapped else cell
+    return wrapped.expand(r"\1\2") if wrapped else cell
 
 
 def read_manifest(name: str, content: bytes) -> Manifest:

@@ -20,6 +20,7 @@ _MOST_TILT_DEGREES = 20.0
 _TURN = "Turn it so that its long axis is z and its biting edge points to +z."
 
 
+@np.errstate(all="ignore")  # Damaged coordinates overflow on their way to being refused.
 def volume_from_mesh(name: str, content: bytes, aperture_depth_mm: float) -> float:
     """The mm³ within the depth of the biting edge. The mesh is one closed tooth, in mm, with that edge toward +z."""
     _require_within("The aperture's depth", aperture_depth_mm, APERTURE_DEPTHS_MM)

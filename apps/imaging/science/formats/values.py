@@ -3,8 +3,8 @@
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.imaging.science.volume import AIR_HU
 
-AIR_HU = -1000.0
 _LOWEST_HU = -1024
 
 
