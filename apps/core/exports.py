@@ -2,7 +2,6 @@
 
 import csv
 import io
-import zipfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from itertools import islice
@@ -34,14 +33,6 @@ def download(request: Request, chunks: Iterator[bytes], filename: str, content_t
 async def _asynchronously(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
         yield chunk
-
-
-def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for path, content in files:
-            archive.writestr(zipfile.ZipInfo(path), content)
-    return packed.getvalue()
 
 
 def csv_chunks(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:

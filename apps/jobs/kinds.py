@@ -9,8 +9,6 @@ from apps.jobs.models import Job, Queue
 
 SECONDS_BETWEEN_REPORTS = 0.25
 
-Report = Callable[[float, str], None]
-
 
 class Cancelled(Exception):
     pass
@@ -37,11 +35,6 @@ class Progress:
         self.reported_at = time.monotonic()
         if not Job.objects.filter(pk=self.job_id, cancel_requested=False).update(progress=share, message=message):
             raise Cancelled
-
-
-def part_of(progress: Report, step: int, steps: int, title: str) -> Report:
-    """Reports one of several equal steps as if it were the whole."""
-    return lambda share, message: progress((step + share) / steps, f"{title}: {message}" if message else title)
 
 
 @dataclass(frozen=True)

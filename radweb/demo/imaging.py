@@ -1,4 +1,4 @@
-from apps.core.exports import zipped
+from apps.core.zipping import zip_files
 from apps.imaging.science.export import nifti_bytes
 from apps.imaging.science.phantom import make_head
 from radweb.demo.client import Client
@@ -12,7 +12,7 @@ def head_files(seed: int, spacing_mm: float, folder: str = "", *, with_t2: bool 
 
 def cohort_archive(seeds: range, spacing_mm: float, *, with_t2: bool = False) -> bytes:
     heads = (head_files(seed, spacing_mm, f"phantom-{seed}/", with_t2=with_t2) for seed in seeds)
-    return zipped(file for files in heads for file in files.items())
+    return zip_files(file for files in heads for file in files.items())
 
 
 def run(api: Client, team: int) -> str:

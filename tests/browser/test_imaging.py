@@ -2,7 +2,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from apps.core.exports import zipped
+from apps.core.zipping import zip_files
 from apps.imaging.science.export import nifti_bytes
 from tests.imaging.department import EFFORT, cohort, head
 from tests.imaging.dicom_files import mr_series
@@ -29,7 +29,7 @@ def test_from_upload_to_export(page, screenshot):
     screenshot("pseudo-ct-model")
 
     page.get_by_role("link", name="Imaging", exact=True).click()
-    choose(page, "mr.zip", zipped(mr_series(head().t1, patient_id="HEAD-1", patient_name="Test^Head").items()))
+    choose(page, "mr.zip", zip_files(mr_series(head().t1, patient_id="HEAD-1", patient_name="Test^Head").items()))
     page.get_by_label("These are simulated").check()
     page.get_by_role("button", name="Upload").click()
     expect(page.get_by_text("1 volume stored")).to_be_visible()

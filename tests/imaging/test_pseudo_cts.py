@@ -6,7 +6,7 @@ import pydicom
 import pytest
 
 from apps.accounts.models import Role
-from apps.core.exports import zipped
+from apps.core.zipping import zip_files
 from apps.imaging.models import PseudoCt, PseudoCtModel
 from apps.imaging.science.export import nifti_bytes
 from apps.imaging.science.volume import Volume
@@ -122,7 +122,7 @@ def test_the_planes_of_one_patient_do_not_count_as_several_patients(department):
     files = [
         (f"P1/{plane}/{name}", content) for plane in ("axial", "coronal") for name, content in files_of_head().items()
     ]
-    assert "patients" in department.run("pseudo-ct-models/", {"one.zip": zipped(files)}, "failed")["error"]["detail"]
+    assert "patients" in department.run("pseudo-ct-models/", {"one.zip": zip_files(files)}, "failed")["error"]["detail"]
 
 
 def test_a_set_that_cannot_be_registered_is_listed_among_the_rejected(department):
@@ -133,7 +133,7 @@ def test_a_set_that_cannot_be_registered_is_listed_among_the_rejected(department
         for name, volume in (("mr_t1", pair.t1), ("ct", pair.ct))
     ]
     route = f"pseudo-ct-models/{department.train()}/"
-    department.run(f"{route}validations/", {"cohort.zip": zipped(files)})
+    department.run(f"{route}validations/", {"cohort.zip": zip_files(files)})
     [validation] = department.get(route)["validations"]
     assert [one["patient"] for one in validation["metrics"]["patients"]] == ["sound"]
     [rejected] = department.get(f"uploads/{validation['upload']}/")["rejected"]

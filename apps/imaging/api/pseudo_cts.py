@@ -10,8 +10,8 @@ from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
 from apps.core.api import FiniteFloatField, IdFilter
 from apps.core.errors import Conflict
-from apps.core.exports import zipped
 from apps.core.schema import binary
+from apps.core.zipping import zip_files
 from apps.imaging.api.series import BYTES, GZIP, SliceSerializer, slice_response
 from apps.imaging.models import DensityCurve, PseudoCt, PseudoCtModel, Series
 from apps.imaging.services import depths, synthesis
@@ -124,7 +124,7 @@ class PseudoCtViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedVi
     def dicom(self, request: Request, pk: int) -> StreamingHttpResponse:
         """A CT series for a planning system. 409 unless the model is approved and any flags are signed for."""
         pseudo_ct = self.get_object()
-        content = iter([zipped(synthesis.dicom_files(pseudo_ct))])
+        content = iter([zip_files(synthesis.dicom_files(pseudo_ct))])
         return self.export(
             pseudo_ct, pseudo_ct.team_id, "dicom.zip", content, "application/zip", simulated=pseudo_ct.simulated
         )

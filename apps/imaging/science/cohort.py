@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Progress
+from apps.core.progress import Progress
 from apps.imaging.science.preparation import Example, Prepared, example_of, prepare
 from apps.imaging.science.refusals import LeftOut
 from apps.imaging.science.registration import align

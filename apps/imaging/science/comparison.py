@@ -8,9 +8,9 @@ import numpy as np
 from apps.imaging.science.grids import Grid, resample
 from apps.imaging.science.metrics import score
 from apps.imaging.science.outline import body_in_ct
-from apps.imaging.science.preparation import AIR_HU, Prepared, ct_on_grid
+from apps.imaging.science.preparation import Prepared, ct_on_grid
 from apps.imaging.science.registration import align, find_motion
-from apps.imaging.science.volume import Pair, Volume
+from apps.imaging.science.volume import AIR_HU, Pair, Volume
 
 
 @dataclass(frozen=True, slots=True)

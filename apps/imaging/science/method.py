@@ -1,15 +1,14 @@
 """What the pipeline expects of a module that learns HU from MR."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
+from apps.core.progress import Progress
 from apps.imaging.science.preparation import Example, Prepared
 
 Arrays = dict[str, np.ndarray]
-Progress = Callable[[float, str], None]
-"""Takes the fraction done and what is being done. It raises to cancel."""
 
 
 class Checkpoints(Protocol):
@@ -34,11 +33,6 @@ class Learner(Protocol):
 
     def channel_count(self, arrays: Arrays) -> int:
         """How many MR channels the arrays expect. Raises InputError if they are not a model."""
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Progress for a step that takes up the stretch from `start` to `end` of the whole."""
-    return lambda done, doing: progress(start + done * (end - start), doing)
 
 
 def filed_under(prefix: str, arrays: Arrays) -> Arrays:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress, part_of
 from apps.imaging.science import doubts, unet
 from apps.imaging.science.cohort import examples_of, held_out_patients
 from apps.imaging.science.grids import Grid
-from apps.imaging.science.method import Arrays, Checkpoints, Progress, filed_under, found_under, part_of
+from apps.imaging.science.method import Arrays, Checkpoints, filed_under, found_under
 from apps.imaging.science.phantom import make_head
 from apps.imaging.science.preparation import prepare
 from apps.imaging.science.refusals import LeftOut, Listener

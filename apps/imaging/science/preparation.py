@@ -8,9 +8,8 @@ from scipy import ndimage
 from apps.core.errors import InputError
 from apps.imaging.science.grids import Grid, aligned_grid, resample
 from apps.imaging.science.outline import head_outline
-from apps.imaging.science.volume import Volume
+from apps.imaging.science.volume import AIR_HU, Volume
 
-AIR_HU = -1000.0
 WORKING_MM = 1.0
 SURVEY_MM = 2.0
 MARGIN_MM = 8.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Progress, part_of
+from apps.core.progress import Progress, part_of
 from apps.imaging.science.volume import Pair
 
 Outcome = TypeVar("Outcome")

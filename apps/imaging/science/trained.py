@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.imaging.science import stacked, unet
 from apps.imaging.science.grids import Grid
-from apps.imaging.science.method import Arrays, Learner, Progress, filed_under, found_under
-from apps.imaging.science.preparation import AIR_HU, Prepared, prepare
+from apps.imaging.science.method import Arrays, Learner, filed_under, found_under
+from apps.imaging.science.preparation import Prepared, prepare
 from apps.imaging.science.registration import align
 from apps.imaging.science.vocabulary import Method
-from apps.imaging.science.volume import Volume
+from apps.imaging.science.volume import AIR_HU, Volume
 
 LEARNERS: dict[Method, Learner] = {Method.UNET: unet, Method.STACKED: stacked}
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from apps.core.progress import Progress, part_of
 from apps.imaging.science.comparison import Truth
 from apps.imaging.science.grids import Grid
-from apps.imaging.science.method import Progress, part_of
 from apps.imaging.science.metrics import pool
 from apps.imaging.science.refusals import LeftOut
 from apps.imaging.science.trained import Model

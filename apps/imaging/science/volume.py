@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+AIR_HU = -1000.0
+
 
 @dataclass(frozen=True, slots=True)
 class Volume:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from django.template.defaultfilters import pluralize
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.imaging.models import Series
 from apps.imaging.science.volume import Pair
 from apps.imaging.services import volumes
 from apps.imaging.services.importing import sources_of
-from apps.jobs.kinds import Report
 from apps.uploads import services as uploads
 from apps.uploads.models import Upload
 
@@ -86,7 +86,7 @@ def _is_one_patient(paths: list[str]) -> bool:
     return any(INSIDE_A_PATIENT.fullmatch(path.partition("/")[0]) for path in paths)
 
 
-def gather(series: Iterable[Series], upload: Upload | None, progress: Report) -> Cohort:
+def gather(series: Iterable[Series], upload: Upload | None, progress: Progress) -> Cohort:
     """A set in the archive that cannot be read is rejected, and fails no other."""
     from apps.imaging.science.formats import find_training_sets
 

@@ -11,10 +11,10 @@ from apps.accounts import audit
 from apps.accounts.models import Role, Team, User
 from apps.accounts.scoping import owning_team
 from apps.core.errors import Conflict, InputError
+from apps.core.progress import Progress
 from apps.imaging.models import ImageUpload, Series
 from apps.imaging.services import volumes
 from apps.imaging.services.identity import IdentityConflict, patient_of
-from apps.jobs.kinds import Progress
 from apps.jobs.services import enqueue
 from apps.patients.models import Patient
 from apps.uploads import contents

@@ -10,13 +10,13 @@ from django.utils import timezone
 from apps.accounts import audit
 from apps.accounts.models import Role, User
 from apps.core.errors import Conflict, InputError
+from apps.core.progress import Progress
 from apps.imaging.models import PseudoCt, PseudoCtModel, Series
 from apps.imaging.science.vocabulary import Method
 from apps.imaging.science.volume import Pair, Volume
 from apps.imaging.services import volumes
 from apps.imaging.services.identity import with_identity
 from apps.imaging.services.importing import IMPORTERS
-from apps.jobs.kinds import Progress
 from apps.jobs.services import enqueue
 from apps.learning.models import ModelState
 from apps.learning.services import arrays_of

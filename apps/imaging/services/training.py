@@ -10,10 +10,10 @@ from apps.accounts import audit
 from apps.accounts.models import Team, User
 from apps.accounts.scoping import owning_team
 from apps.core.errors import Conflict, InputError
+from apps.core.progress import Progress, part_of
 from apps.imaging.models import METHODS, PseudoCtModel, Series, Validation
 from apps.imaging.science.vocabulary import Method
 from apps.imaging.services import cohorts
-from apps.jobs.kinds import Progress
 from apps.jobs.services import enqueue
 from apps.learning import services as learning
 from apps.learning.models import ModelState
@@ -93,9 +93,7 @@ def train(model: PseudoCtModel, progress: Progress) -> str:
 
     if model.is_trained:
         return "Already trained."
-    cohort = cohorts.gather(
-        model.series.all(), model.upload, lambda share, text: progress(share * SHARE_FOR_READING, text)
-    )
+    cohort = cohorts.gather(model.series.all(), model.upload, part_of(progress, 0, SHARE_FOR_READING))
     checkpoints = Checkpoints(model)
     trained = pipeline.train(
         Method(model.method),
@@ -148,7 +146,7 @@ def validate(validation: Validation, progress: Progress) -> str:
     from apps.imaging.science import pipeline
 
     model = validation.model
-    cohort = cohorts.gather(validation.series.all(), validation.upload, lambda share, text: progress(0, text))
+    cohort = cohorts.gather(validation.series.all(), validation.upload, part_of(progress, 0, 0))
     if set(cohort.digests) & set(model.trained_on):
         raise InputError(ALREADY_SEEN)
     arrays = learning.arrays_of(model)

@@ -8,9 +8,9 @@ from pynetdicom import AE
 from pynetdicom.association import Association
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
+from apps.core.progress import Progress
 from apps.interop.dicom.instances import CT_IMAGE, UNCOMPRESSED, Status
 from apps.interop.dicom.models import Destination
-from apps.jobs.kinds import Report
 
 SECONDS_TO_CONNECT = 10
 REJECTED_TRANSIENT = 2
@@ -22,7 +22,7 @@ class NotStored(Exception):
         self.may_pass = may_pass
 
 
-def store(files: Sequence[bytes], destination: Destination, own_title: str, progress: Report) -> set[str]:
+def store(files: Sequence[bytes], destination: Destination, own_title: str, progress: Progress) -> set[str]:
     """Sends CT images over one association, and returns the warning statuses that they met."""
     association = _associate(destination, own_title)
     warnings = set()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from apps.learning.science.devices import best_device
 from apps.learning.science.genetic import Operators, evolve, random_chromosomes
 from apps.learning.science.network import Network
 
@@ -71,7 +72,7 @@ class _Layout:
 
 def train_network(inputs: np.ndarray, targets: np.ndarray, recipe: Recipe, seed: int) -> Trained:
     """Inputs and targets have a row a sample, and should be of order one."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = best_device()
     x = torch.as_tensor(inputs, dtype=torch.float32, device=device)
     y = torch.as_tensor(targets, dtype=torch.float32, device=device).reshape(len(x), -1)
     layout = _Layout(x.shape[1], recipe.hidden, y.shape[1], recipe.rectified)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress, part_of
 from apps.respiration.science.correlation import estimate_internal
 from apps.respiration.science.fitting import check_rate, fit
 from apps.respiration.science.horizons import check_horizon
-from apps.respiration.science.methods.base import Arrays, Progress
+from apps.respiration.science.methods.base import Arrays
 from apps.respiration.science.metrics import measure, truth_at
 from apps.respiration.science.streaming import Stream
 from apps.respiration.science.trace import Trace
@@ -57,13 +58,9 @@ def evaluate(
 
     fitted = 0.5 if fit_fraction and method not in NOTHING_TO_FIT else 0.0
     if fitted:
-        base = fit(method, [seen[:split]], base, seed=seed, progress=lambda share, text: progress(share * fitted, text))
-    forecasts, radii, reliable = _replay(
-        Stream(method, base, horizons_s, trace.axes),
-        seen,
-        len(horizons_s),
-        lambda share, text: progress(fitted + share * (1 - fitted), text),
-    )
+        base = fit(method, [seen[:split]], base, seed=seed, progress=part_of(progress, 0, fitted))
+    stream = Stream(method, base, horizons_s, trace.axes)
+    forecasts, radii, reliable = _replay(stream, seen, len(horizons_s), part_of(progress, fitted, 1))
 
     issued_s, reliable, held = trace.time_s[split:], reliable[split:], _last_measured(seen)[split:]
     common: dict[str, Any] = {"reliable_share": float(reliable.mean())}

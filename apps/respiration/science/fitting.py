@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.respiration.science.history import History
-from apps.respiration.science.methods.base import Arrays, Progress
+from apps.respiration.science.methods.base import Arrays
 from apps.respiration.science.models import check_label, implementation, labelled
 from apps.respiration.science.trace import Trace
 from apps.respiration.science.vocabulary import Method

@@ -11,7 +11,7 @@ from django.db import transaction
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.core.errors import Conflict, InputError
-from apps.jobs.kinds import Progress, part_of
+from apps.core.progress import Progress, step_of
 from apps.jobs.services import enqueue
 from apps.learning.services import arrays_of
 from apps.respiration.models import Comparison, Forecast, ForecastModel, Session
@@ -100,7 +100,7 @@ def run(comparison: Comparison, progress: Progress) -> str:
 
     refusal = None
     for step, (method, forecasts) in enumerate(pending.items()):
-        report = part_of(progress, step, len(pending), forecasts[0].get_method_display())
+        report = step_of(progress, step, len(pending), forecasts[0].get_method_display())
         base = arrays_of(comparison.model) if comparison.model and comparison.model.method == method else None
         horizons_s = [forecast.horizon_ms / 1000 for forecast in forecasts]
         try:

@@ -9,7 +9,7 @@ from django.db import transaction
 from apps.accounts import audit
 from apps.accounts.models import Role, User
 from apps.core.errors import Conflict, InputError
-from apps.jobs.kinds import Progress
+from apps.core.progress import Progress
 from apps.jobs.services import enqueue
 from apps.patients.models import Patient
 from apps.respiration.models import Session, Source

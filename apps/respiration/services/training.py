@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.core.errors import Conflict, InputError
-from apps.jobs.kinds import Progress, Report, part_of
+from apps.core.progress import Progress, step_of
 from apps.learning import services as learning
 from apps.learning.models import ModelState
 from apps.respiration.models import METHODS, ForecastModel, Session
@@ -92,7 +92,7 @@ def train(model: ForecastModel, progress: Progress) -> str:
             raise InputError(f"{session}: {error}") from error
     base = learning.arrays_of(model.base) if model.base else None
 
-    def fitted(sessions: Sequence[Session], report: Report) -> dict[str, np.ndarray]:
+    def fitted(sessions: Sequence[Session], report: Progress) -> dict[str, np.ndarray]:
         early = [loaded[session][: int(TRAINING_SHARE * len(loaded[session]))] for session in sessions]
         return fit(Method(model.method), early, base, seed=model.seed, progress=report)
 
@@ -102,13 +102,13 @@ def train(model: ForecastModel, progress: Progress) -> str:
     others = [session for session in others if session.digest not in {each.digest for each in left_out}]
     steps = 4 if others else 2
 
-    arrays = fitted(list(loaded), part_of(progress, 0, steps, "Training"))
-    report = part_of(progress, 1, steps, "Testing")
+    arrays = fitted(list(loaded), step_of(progress, 0, steps, "Training"))
+    report = step_of(progress, 1, steps, "Testing")
     metrics = {"later_part": _validate(model, arrays, {session: loaded[session] for session in judges}, report)}
     if others:
         with suppress(InputError):
-            without = fitted(others, part_of(progress, 2, steps, "Training without one patient"))
-            report = part_of(progress, 3, steps, "Testing on that patient")
+            without = fitted(others, step_of(progress, 2, steps, "Training without one patient"))
+            report = step_of(progress, 3, steps, "Testing on that patient")
             metrics["unseen_patient"] = _validate(
                 model, without, {session: loaded[session] for session in left_out}, report
             )
@@ -117,7 +117,7 @@ def train(model: ForecastModel, progress: Progress) -> str:
 
 
 def _validate(
-    model: ForecastModel, arrays: Mapping[str, np.ndarray], loaded: dict[Session, Trace], progress: Report
+    model: ForecastModel, arrays: Mapping[str, np.ndarray], loaded: dict[Session, Trace], progress: Progress
 ) -> list[dict[str, Any]]:
     from apps.respiration.science.evaluation import evaluate
 

@@ -1,6 +1,6 @@
 """What a team does in an incident."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -56,6 +56,14 @@ def change_incident(
     return enqueue(user, incident.team_id, "triage.rethreshold", title=title, page=page, incident_id=incident.pk)
 
 
+def provenance(user: User, incident: Incident, roles: Iterable[Role], *preferred_teams: int) -> dict[str, Any]:
+    """The fields of an upload to the incident. It belongs to one of the teams for which the user may send it."""
+    teams = incident.team_ids()
+    senders = user.team_ids(*roles).intersection(teams)
+    team_id = next(team for team in (*preferred_teams, *teams) if team in senders)
+    return {"team_id": team_id, "host_team_id": incident.team_id, "created_by": user, "simulated": incident.simulated}
+
+
 @transaction.atomic
 def upload_scans(
     user: User,
@@ -73,12 +81,8 @@ def upload_scans(
         raise InputError(
             "Simulated scans and instruments belong in a drill, and this incident is real.", ["instrument"]
         )
-    senders = user.team_ids(*UPLOADERS).intersection(incident.team_ids())
     upload = ScanUpload(
-        team_id=next(team for team in (instrument.team_id, *incident.team_ids()) if team in senders),
-        host_team_id=incident.team_id,
-        created_by=user,
-        simulated=incident.simulated,
+        **provenance(user, incident, UPLOADERS, instrument.team_id),
         incident=incident,
         instrument=instrument,
         casualty_tag=casualty,

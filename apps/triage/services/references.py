@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.core.errors import Conflict, InputError
-from apps.jobs.kinds import Progress
+from apps.core.progress import Progress
 from apps.jobs.models import Job
 from apps.jobs.services import enqueue
 from apps.learning.services import TRAINERS

@@ -12,14 +12,14 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.core.bulk import update_from
 from apps.core.errors import InputError
-from apps.jobs.kinds import Progress
+from apps.core.progress import Progress
 from apps.jobs.services import enqueue
 from apps.triage.models import Casualty, Incident
 from apps.triage.models.casualties import LONGEST_TAG
 from apps.triage.science.manifest import match_tags
 from apps.triage.science.roster import VOMITING, Roster, read_roster
 from apps.triage.services import results
-from apps.triage.services.incidents import REGISTRARS
+from apps.triage.services.incidents import REGISTRARS, provenance
 from apps.triage.services.measuring import hold_inputs_still
 from apps.uploads import contents
 from apps.uploads import services as uploads
@@ -37,13 +37,7 @@ def upload_roster(user: User, incident: Incident, files: Sequence[Any], paths: S
     user.require(REGISTRARS, *incident.team_ids())
     if len(files) != 1:
         raise InputError("Send one roster at a time.", ["files"])
-    own = user.team_ids(*REGISTRARS)
-    upload = Upload(
-        team_id=next(team for team in incident.team_ids() if team in own),
-        host_team_id=incident.team_id,
-        created_by=user,
-        simulated=incident.simulated,
-    )
+    upload = Upload(**provenance(user, incident, REGISTRARS))
     uploads.store(upload, files, paths)
     upload.job = enqueue(
         user,

@@ -26,9 +26,7 @@ def set_from_mesh(
     depth_mm = _aperture_depth_mm(casualty, **aperture)
     volume_mm3 = volume_from_mesh(file.name, file.read(MAX_MESH_BYTES + 1), depth_mm)
 
-    own_teams = user.team_ids(*incidents.REGISTRARS)
-    team_id = next(team for team in incident.team_ids() if team in own_teams)
-    upload = Upload(team_id=team_id, host_team_id=incident.team_id, created_by=user, simulated=incident.simulated)
+    upload = Upload(**incidents.provenance(user, incident, incidents.REGISTRARS))
     file.seek(0)
     uploads.store(upload, files, paths)
     return _set(user, casualty, volume_mm3, depth_mm, f"the 3D scan {file.name} (upload {upload.pk})")

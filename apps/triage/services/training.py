@@ -4,7 +4,7 @@ from typing import cast
 
 from django.utils import timezone
 
-from apps.jobs.kinds import Progress
+from apps.core.progress import Progress
 from apps.learning import services as learning
 from apps.triage.models import Calibration
 from apps.triage.science.calibrate import Tooth, calibrate

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 
-from apps.jobs.kinds import Progress
+from apps.core.progress import Progress
 from apps.triage.models import Casualty, Scan
 from apps.triage.services import results
 from apps.triage.services.findings import DRIFTED

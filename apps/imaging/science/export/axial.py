@@ -3,12 +3,11 @@
 import itertools
 
 import numpy as np
-import SimpleITK as sitk
 
 from apps.imaging.science.formats.limits import check_shape
-from apps.imaging.science.formats.values import AIR_HU
+from apps.imaging.science.grids import Grid, resample
 from apps.imaging.science.positions import room_axes
-from apps.imaging.science.volume import Volume
+from apps.imaging.science.volume import AIR_HU, Volume
 
 _MAX_MATRIX = 1024
 
@@ -31,13 +30,7 @@ def axial_grid(hu: Volume, patient_position: str) -> tuple[np.ndarray, np.ndarra
     return index_to_lps, shape
 
 
-def resample(hu: Volume, index_to_lps: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """Trilinear, with air outside the volume. The result is indexed [k, j, i]."""
+def axial_slices(hu: Volume, index_to_lps: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """Indexed [k, j, i], with air outside the volume."""
     check_shape(shape.tolist())
-    to_source = np.linalg.solve(hu.index_to_lps, index_to_lps)
-    source = hu.voxels.T
-    if not source.flags.c_contiguous:
-        source, to_source = hu.voxels, to_source[[2, 1, 0, 3]]
-    image = sitk.GetImageFromArray(source.astype(np.float32, copy=False))
-    transform = sitk.AffineTransform(to_source[:3, :3].ravel().tolist(), to_source[:3, 3].tolist())
-    return sitk.GetArrayFromImage(sitk.Resample(image, shape.tolist(), transform, defaultPixelValue=AIR_HU))
+    return resample(hu, Grid(tuple(shape[::-1]), index_to_lps[:, [2, 1, 0, 3]]), fill=AIR_HU)

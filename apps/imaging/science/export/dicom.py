@@ -13,7 +13,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.valuerep import format_number_as_ds, validate_value
 
 from apps.core.errors import InputError
-from apps.imaging.science.export.axial import axial_grid, resample
+from apps.imaging.science.export.axial import axial_grid, axial_slices
 from apps.imaging.science.formats.dicom_header import STUDY_KEYWORDS
 from apps.imaging.science.positions import room_axes
 from apps.imaging.science.volume import Volume
@@ -30,7 +30,7 @@ def dicom_series(
     _describe_series(dataset, uid_seed, description, created, simulated)
     index_to_lps, shape = axial_grid(hu, dataset.PatientPosition)
     _describe_pixels(dataset, index_to_lps, shape)
-    for index, plane in enumerate(resample(hu, index_to_lps, shape)):
+    for index, plane in enumerate(axial_slices(hu, index_to_lps, shape)):
         position = (index_to_lps @ (0, 0, index, 1))[:3]
         dataset.SOPInstanceUID = _derived_uid(uid_seed, f"instance {index}")
         dataset.InstanceNumber = index + 1

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage
 from sklearn.tree import DecisionTreeRegressor
 
-from apps.imaging.science.method import Arrays, Progress
+from apps.core.progress import Progress
+from apps.imaging.science.method import Arrays
 from apps.imaging.science.stacked.stored import checked, require
 
 TREES = 21

@@ -3,13 +3,15 @@
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Arrays, Progress
+from apps.core.progress import Progress
+from apps.imaging.science.method import Arrays
 from apps.imaging.science.metrics import HIGHEST_HU, LOWEST_HU
-from apps.imaging.science.preparation import AIR_HU, Prepared
+from apps.imaging.science.preparation import Prepared
 from apps.imaging.science.stacked import forest, neighbours, network
 from apps.imaging.science.stacked.features import describe, feature_count
 from apps.imaging.science.stacked.sections import cut
 from apps.imaging.science.stacked.stored import checked, require
+from apps.imaging.science.volume import AIR_HU
 
 LEARNERS = {"network": network, "forest": forest, "neighbours": neighbours}
 VOXELS_AT_ONCE = 4096

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import linalg
 from scipy.spatial import KDTree
 
-from apps.imaging.science.method import Arrays, Progress
+from apps.core.progress import Progress
+from apps.imaging.science.method import Arrays
 from apps.imaging.science.stacked.stored import checked
 
 NEIGHBOURS = 9

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from apps.imaging.science.method import Arrays, Progress
+from apps.core.progress import Progress
+from apps.imaging.science.method import Arrays
 from apps.imaging.science.stacked.stored import checked
 
 HIDDEN = (160, 96, 48)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from apps.core.errors import InputError
-from apps.imaging.science.method import Arrays, Checkpoints, Progress, part_of
+from apps.core.progress import Progress, part_of
+from apps.imaging.science.method import Arrays, Checkpoints
 from apps.imaging.science.metrics import HIGHEST_HU, LOWEST_HU
 from apps.imaging.science.preparation import Example
 from apps.imaging.science.stacked.features import describe

@@ -8,10 +8,13 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from apps.imaging.science.method import Arrays, Progress
-from apps.imaging.science.preparation import AIR_HU, Prepared
-from apps.imaging.science.unet.network import HU_SCALE, STRIDE, UNet, best_device, half_the_threads, network_from
+from apps.core.progress import Progress
+from apps.imaging.science.method import Arrays
+from apps.imaging.science.preparation import Prepared
+from apps.imaging.science.unet.network import HU_SCALE, STRIDE, UNet, half_the_threads, network_from
 from apps.imaging.science.unet.patches import HU_RANGE, cutting_axes
+from apps.imaging.science.volume import AIR_HU
+from apps.learning.science.devices import best_device
 
 SLICES_AT_ONCE = 4
 SHAPE_STEP_MM = 4

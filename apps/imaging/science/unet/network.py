@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from apps.core.errors import InputError
 from apps.imaging.science.method import Arrays
+from apps.learning.science.devices import best_device
 
 WIDTHS = (32, 64, 96, 128)
 STRIDE = 2 ** len(WIDTHS)
@@ -51,10 +52,6 @@ class UNet(nn.Module):
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, padding=(size - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from apps.imaging.science.method import Arrays, Checkpoints, Progress
+from apps.core.progress import Progress
+from apps.imaging.science.method import Arrays, Checkpoints
 from apps.imaging.science.preparation import Example
-from apps.imaging.science.unet.network import arrays_of, best_device, half_the_threads, network_from, new_network
+from apps.imaging.science.unet.network import arrays_of, half_the_threads, network_from, new_network
 from apps.imaging.science.unet.optimiser import Optimiser
 from apps.imaging.science.unet.patches import Patches, worth_in_slices
+from apps.learning.science.devices import best_device
 
 STEPS_PER_SLICE = 190
 FEWEST_STEPS = 20

@@ -7,10 +7,11 @@ from django.utils import timezone
 from apps.accounts import audit
 from apps.accounts.models import Role, User
 from apps.core.errors import Conflict, InputError
+from apps.core.progress import Progress
 from apps.imaging.models import PseudoCt
 from apps.imaging.services import synthesis
 from apps.interop.dicom.models import Destination, Transfer
-from apps.jobs.kinds import Postponed, Progress
+from apps.jobs.kinds import Postponed
 from apps.jobs.models import UNFINISHED
 from apps.jobs.services import enqueue
 

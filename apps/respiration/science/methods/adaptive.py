@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apps.core.progress import Progress
 from apps.respiration.science.history import GAP_S, History
 from apps.respiration.science.horizons import KNOTS_S
-from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, Progress, sampled_rows
+from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, sampled_rows
 from apps.respiration.science.methods.features import (
     FEATURES,
     LAGS_S,

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.respiration.science.history import History
 from apps.respiration.science.horizons import KNOTS_S
-from apps.respiration.science.methods.base import Arrays, Progress, sampled_rows
+from apps.respiration.science.methods.base import Arrays, sampled_rows
 from apps.respiration.science.ridge import ridge
 from apps.respiration.science.trace import Trace
 

@@ -1,6 +1,6 @@
 """What the methods share: their interface, training examples, and the papers' normalisation."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +10,6 @@ from apps.respiration.science.horizons import KNOTS_S
 from apps.respiration.science.trace import Trace
 
 Arrays = Mapping[str, np.ndarray]
-Progress = Callable[[float, str], None]
 
 PAPER_SAMPLES = 32
 PAPER_LAGS_S = np.concatenate([np.arange(PAPER_SAMPLES) / 20, np.arange(1.8, 8, 0.2)])

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.learning.science.arrays import from_arrays, to_arrays
 from apps.learning.science.network import Network
 from apps.respiration.science.history import History
 from apps.respiration.science.horizons import COARSE_KNOTS_S, COARSE_TO_KNOTS
-from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, Progress, normalised, single_axis_examples
+from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, normalised, single_axis_examples
 from apps.respiration.science.trace import Trace
 
 if TYPE_CHECKING:

@@ -6,15 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from apps.core.progress import Progress
+from apps.learning.science.devices import best_device
 from apps.respiration.science.history import History
-from apps.respiration.science.methods.base import (
-    PAPER_LAGS_S,
-    Arrays,
-    Progress,
-    normalised,
-    paper_examples,
-    sampled_rows,
-)
+from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, normalised, paper_examples, sampled_rows
 from apps.respiration.science.trace import Trace
 
 BATCH = 48
@@ -59,7 +54,7 @@ def train(
         by_axes.setdefault(history.axes, []).append(paper_examples(history, rows))
     groups = [[np.concatenate(side) for side in zip(*parts, strict=True)] for parts in by_axes.values()]
     sizes = np.array([len(windows) for windows, _ in groups])
-    network.to("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(best_device())
     optimiser = torch.optim.Adam(network.parameters(), lr=rate, fused=True)
     for step in range(steps):
         if step % 50 == 0:

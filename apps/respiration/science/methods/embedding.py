@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import nn
 
+from apps.core.progress import Progress
 from apps.respiration.science.history import History
 from apps.respiration.science.horizons import KNOTS_S
 from apps.respiration.science.methods import deep
-from apps.respiration.science.methods.base import PAPER_SAMPLES, Arrays, Progress, paper_examples
+from apps.respiration.science.methods.base import PAPER_SAMPLES, Arrays, paper_examples
 from apps.respiration.science.models import shipped_weights
 from apps.respiration.science.trace import Trace
 from apps.respiration.science.vocabulary import Method

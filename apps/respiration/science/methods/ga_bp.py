@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from apps.core.progress import Progress
 from apps.learning.science.genetic import BREATHING_OPERATORS
 from apps.respiration.science.methods import bp
-from apps.respiration.science.methods.base import Arrays, Progress
+from apps.respiration.science.methods.base import Arrays
 from apps.respiration.science.trace import Trace
 
 Forecaster = bp.Forecaster

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from apps.core.progress import Progress
 from apps.respiration.science.horizons import KNOTS_S
 from apps.respiration.science.methods import deep
-from apps.respiration.science.methods.base import Arrays, Progress
+from apps.respiration.science.methods.base import Arrays
 from apps.respiration.science.trace import Trace
 
 HIDDEN = 36

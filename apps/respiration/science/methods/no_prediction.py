@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from apps.core.progress import Progress
 from apps.respiration.science.history import History
 from apps.respiration.science.horizons import KNOTS_S
-from apps.respiration.science.methods.base import Arrays, Progress
+from apps.respiration.science.methods.base import Arrays
 from apps.respiration.science.trace import Trace
 
 

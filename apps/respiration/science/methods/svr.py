@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from apps.core.progress import Progress
 from apps.respiration.science.history import History
 from apps.respiration.science.horizons import COARSE_KNOTS_S, COARSE_TO_KNOTS
-from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, Progress, normalised, single_axis_examples
+from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, normalised, single_axis_examples
 from apps.respiration.science.trace import Trace
 
 ROWS = 1500

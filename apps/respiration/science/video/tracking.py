@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.respiration.science.formats.reading import MAX_RATE_HZ, MIN_RATE_HZ, MIN_SAMPLES, Reading, check_rate
 from apps.respiration.science.trace import Trace
 from apps.respiration.science.video.marker import Marker, find_marker
@@ -32,7 +33,7 @@ def track_video(
     *,
     mm_per_pixel: float | None,
     rate_hz: float | None,
-    progress: Callable[[float, str], None],
+    progress: Progress,
 ) -> Reading:
     """The marker's travel along its main direction, from where it was first seen. `rate_hz` overrides the file's."""
     check_rate(rate_hz)
@@ -111,7 +112,7 @@ class _Video:
         return cv2.GaussianBlur(grey, (5, 5), 1)
 
 
-def _sample_frames(video: _Video, progress: Callable[[float, str], None]) -> np.ndarray:
+def _sample_frames(video: _Video, progress: Progress) -> np.ndarray:
     """Frames drawn at random from the whole video: even steps could all fall on one phase of the breath."""
     chance = random.Random(0)
     frames: list[np.ndarray] = []
@@ -125,7 +126,7 @@ def _sample_frames(video: _Video, progress: Callable[[float, str], None]) -> np.
     return np.array(frames)
 
 
-def _follow(video: _Video, marker: Marker, progress: Callable[[float, str], None]) -> tuple[np.ndarray, np.ndarray]:
+def _follow(video: _Video, marker: Marker, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's time, and the marker's place in it or NaN."""
     stamps, points = [], []
     near = marker.corner

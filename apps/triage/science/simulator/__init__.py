@@ -1,6 +1,7 @@
 """A physical simulator of in-vivo EPR tooth dosimetry, for drills, tests and benchmarks."""
 
-from apps.triage.science.simulator.archives import calibration_archive, incident_archive, person_files, zip_files
+from apps.core.zipping import zip_files
+from apps.triage.science.simulator.archives import calibration_archive, incident_archive, person_files
 from apps.triage.science.simulator.cohorts import Truth, calibration_sittings, incident_sittings
 from apps.triage.science.simulator.physics import (
     INSTRUMENTS,

@@ -1,12 +1,11 @@
 """Simulated scans as the Bruker BES3T files and ZIP archives that a laboratory would send."""
 
-import io
 import math
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
+from apps.core.zipping import zip_files
 from apps.triage.science.simulator.cohorts import Truth, calibration_sittings, incident_sittings
 from apps.triage.science.simulator.physics import Instrument, Person, Sitting, simulate_sitting
 from apps.triage.science.spectrum import Spectrum
@@ -56,14 +55,6 @@ def person_files(
     person = person if isinstance(person, Person) else Person(person)
     sitting = simulate_sitting(instrument, person, np.random.default_rng((seed, 3)), scans)
     return dict(_sitting_files(tag, sitting, first_number))
-
-
-def zip_files(files: Mapping[str, bytes] | Iterable[File]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path, content in files.items() if isinstance(files, Mapping) else files:
-            archive.writestr(zipfile.ZipInfo(path), content)
-    return buffer.getvalue()
 
 
 def _stem(name: str, number: int) -> str:
