@@ -15,6 +15,7 @@ from apps.uploads.contents import StoredFile
 
 Entry = tuple[str, Iterable[bytes]]
 """A path in the ZIP, and its content in pieces."""
+COMPRESSED = (".gz", ".zip", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
 
 
 def fields_of(row: Model) -> dict[str, Any]:
@@ -51,7 +52,7 @@ class _Outlet(io.RawIOBase):
 
 def zip_chunks(entries: Iterable[Entry]) -> Iterator[bytes]:
     outlet, taken = _Outlet(), set()
-    with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED) as archive:
         for wanted, pieces in entries:
             # An uploaded name must not lead out of the folder in which the export is unpacked.
             path = "/".join(part for part in wanted.replace("\\", "/").split("/") if part.strip("."))
@@ -59,6 +60,8 @@ def zip_chunks(entries: Iterable[Entry]) -> Iterator[bytes]:
                 folder, slash, name = path.rpartition("/")
                 path = f"{folder}{slash}again/{name}"
             taken.add(path)
+            # Level 0 rather than ZIP_STORED, which some readers refuse in a streamed archive.
+            archive.compresslevel = 0 if path.lower().endswith(COMPRESSED) else 1
             with archive.open(path, "w", force_zip64=True) as member:
                 for piece in pieces:
                     member.write(piece)

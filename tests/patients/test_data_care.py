@@ -9,6 +9,7 @@ from apps.accounts.models import AuditEntry, Role
 from apps.jobs.models import Job
 from apps.patients import erasing
 from apps.patients.mentions import Mentions
+from apps.patients.packing import zip_chunks
 from apps.triage.models import Scan, ScanUpload
 from apps.triage.science.manifest import read_manifest
 from apps.triage.science.simulator import zip_files
@@ -250,3 +251,10 @@ def test_a_workbook_loses_only_their_row_however_their_tag_is_spelled():
 def test_only_whole_and_telling_terms_are_redacted():
     text = "A17/a17_001.DSC, A170, A17-2, line 7"
     assert Mentions(["A17", "7"]).redacted(text) == "erased/erased_001.DSC, A170, A17-2, line 7"
+
+
+def test_an_export_does_not_compress_what_is_compressed():
+    entries = [(name, [bytes(100_000)]) for name in ("a.nii.GZ", "b.csv")]
+    with zipfile.ZipFile(io.BytesIO(b"".join(zip_chunks(entries)))) as archive:
+        assert [member.compress_size < 1000 for member in archive.infolist()] == [False, True]
+        assert archive.testzip() is None
