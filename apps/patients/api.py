@@ -11,20 +11,19 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import IdFilter
+from apps.core.api import IdFilter, MomentFilter
 from apps.core.schema import binary
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.patients import erasing, exporting, merging, services
-from apps.patients.models import Patient, PatientQuerySet, Sex
+from apps.patients.models import SEX_BY_LETTER, Patient, PatientQuerySet, Sex
 
 ZIP = "application/zip"
-SEX_CODES = {"m": Sex.MALE, "f": Sex.FEMALE, "o": Sex.OTHER, "": Sex.UNKNOWN}
 
 
 class SexField(serializers.ChoiceField):
     def to_internal_value(self, data: Any) -> Any:
         word = str(data).strip().lower()
-        return super().to_internal_value(SEX_CODES.get(word, word))
+        return super().to_internal_value(SEX_BY_LETTER.get(word.upper(), word or Sex.UNKNOWN))
 
 
 class PatientSerializer(serializers.ModelSerializer[Patient]):
@@ -63,7 +62,7 @@ class ErasureSerializer(serializers.Serializer):
 class PatientFilter(django_filters.FilterSet):
     team = IdFilter()
     search = django_filters.CharFilter(method="matching", max_length=200, help_text="Words of a name or identifier.")
-    updated_since = django_filters.IsoDateTimeFilter("updated_at", "gte")
+    updated_since = MomentFilter("updated_at", "gte")
 
     class Meta:
         model = Patient

@@ -15,6 +15,9 @@ class Sex(models.TextChoices):
     UNKNOWN = "unknown"
 
 
+SEX_BY_LETTER = {"M": Sex.MALE, "F": Sex.FEMALE, "O": Sex.OTHER}
+
+
 class PatientQuerySet(TeamScoped["Patient"]):
     def search(self, text: str) -> Self:
         """Every word must occur in a name or in the identifier."""

@@ -126,3 +126,8 @@ def test_a_patients_page_shows_the_sections_that_have_rows(member, patient, monk
 
     assert f"<h2>Filled section</h2>{member.user.username}+A-1" in text
     assert "Empty section" not in text
+
+
+def test_the_plus_of_a_zone_need_not_be_escaped(member):
+    member.post("/api/v1/patients/", {"identifier": "1", "family_name": "Test"})
+    assert len(member.get("/api/v1/patients/?updated_since=2020-01-01T00:00:00+01:00").json()["results"]) == 1

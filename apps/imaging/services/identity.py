@@ -9,10 +9,8 @@ from django.core.exceptions import ValidationError
 
 from apps.core.errors import InputError
 from apps.imaging.models import ImageUpload
-from apps.patients.models import Patient, Sex
+from apps.patients.models import SEX_BY_LETTER, Patient, Sex
 from apps.patients.services import create_patient
-
-SEXES = {"M": Sex.MALE, "F": Sex.FEMALE, "O": Sex.OTHER}
 
 
 class IdentityConflict(InputError):
@@ -45,7 +43,7 @@ def patient_of(upload: ImageUpload, header: dict[str, Any]) -> Patient:
             family_name=family_name or identifier,
             given_name=given_name,
             birth_date=_birth_date(header),
-            sex=SEXES.get(header.get("sex") or "", Sex.UNKNOWN),
+            sex=SEX_BY_LETTER.get(header.get("sex") or "", Sex.UNKNOWN),
             simulated=upload.simulated,
         )
     except ValidationError as error:
@@ -92,5 +90,5 @@ def with_identity(header: dict[str, Any], patient: Patient) -> dict[str, Any]:
         "issuer": patient.issuer,
         "patient_name": f"{patient.family_name}^{patient.given_name}",
         "birth_date": f"{patient.birth_date:%Y%m%d}" if patient.birth_date else "",
-        "sex": next((code for code, sex in SEXES.items() if sex == patient.sex), ""),
+        "sex": next((code for code, sex in SEX_BY_LETTER.items() if sex == patient.sex), ""),
     }
