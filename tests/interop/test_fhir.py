@@ -118,6 +118,11 @@ def test_not_measured_has_no_value_and_a_drill_is_test_data(member, team, incide
     drilled = Incident.objects.create(team=team, name="Drill", simulated=True).casualties.create(tag="A")
     observation = valid(member.get(f"/fhir/Observation/{drilled.pk}"))
     assert observation["dataAbsentReason"]["coding"][0]["code"] == "not-performed"
+    scanned = incident.casualties.create(tag="B", scans_total=3)
+    assert (
+        valid(member.get(f"/fhir/Observation/{scanned.pk}"))["dataAbsentReason"]["coding"][0]["code"] == "temp-unknown"
+    )
+    scanned.delete()
     assert not {"valueQuantity", "component", "interpretation"} & observation.keys()
     assert observation["meta"]["security"][0].items() >= TEST_DATA.items()
     assert found(member, "DiagnosticReport?_security=HTEST") == [drilled.pk]
