@@ -46,10 +46,6 @@ class Setting:
     """By instrument, the periods in which it may have been out of control."""
 
 
-def twin_caution(other_tag: str) -> str:
-    return f"the same scans are filed under {other_tag}"
-
-
 def finding_of(casualty: Casualty, scans: list[Measured], setting: Setting, threshold_gy: float) -> dict[str, Any]:
     """The computed fields of a `Finding`, before any override."""
     visits = list(_visits(scans))

@@ -73,7 +73,8 @@ def _read(upload: ScanUpload, planned: Plan) -> tuple[list[Sweep], list[Fault]]:
         except InputError as error:
             faults.append(Fault(tag, recording, error))
         else:
-            sweeps += [Sweep(tag, recording, trace, spectrum) for trace, spectrum in enumerate(spectra)]
+            path, source = recording.main.path, recording.source()
+            sweeps += [Sweep(tag, path, trace, source, spectrum) for trace, spectrum in enumerate(spectra)]
     return sweeps, faults
 
 

@@ -1,8 +1,7 @@
 """Puts right whose scans are whose: corrects a tag, merges two, or moves one upload's scans."""
 
-import numpy as np
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, QuerySet, TextField, Value
+from django.db.models import Max, QuerySet, TextField, Value
 from django.db.models.functions import Concat, Left
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
@@ -11,11 +10,9 @@ from apps.accounts.models import User
 from apps.core.errors import Conflict, InputError
 from apps.triage.models import FINDING_FIELDS, Casualty, Caution, Event, Misfiling, Result, Review, Scan
 from apps.triage.models.casualties import URGENCY
-from apps.triage.science.vocabulary import Decision, Label
-from apps.triage.services import acts, halves, results
+from apps.triage.science.vocabulary import Decision
+from apps.triage.services import acts, halves, results, twins
 from apps.triage.services.acts import REGISTRARS
-from apps.triage.services.findings import twin_caution
-from apps.triage.services.recordings import spectra_of
 
 JOINED_TEXTS = ("name", "contact", "whereabouts", "symptoms", "destination", "notes")
 
@@ -155,26 +152,6 @@ def _holders(scans: QuerySet[Scan]) -> set[int]:
 
 def _reassess_with_twins(changed: list[Casualty], holders: set[int], cause: str) -> None:
     everyone = changed + results.lock(changed[0].incident_id, pk__in=holders - {each.pk for each in changed})
-    twin_tags = _twin_tags(everyone)
     for casualty in everyone:
         casualty.cautions.pop(Caution.TWIN, None)
-        if casualty.pk in twin_tags:
-            casualty.cautions[Caution.TWIN] = twin_caution(twin_tags[casualty.pk])
-    results.reassess(everyone, cause)
-
-
-def _twin_tags(casualties: list[Casualty]) -> dict[int, str]:
-    """By casualty, another tag that has one of their scans. Flat lines are alike without being copies."""
-    copies = Scan.objects.filter(digest=OuterRef("digest")).exclude(casualty=OuterRef("casualty"))
-    scans = Scan.objects.filter(casualty__in=casualties).exclude(label=Label.DISTURBED.value, relabelled=False)
-    shared = list(scans.filter(Exists(copies)).order_by("pk").prefetch_related("upload"))
-    unscreened = [scan for scan in shared if not scan.label]
-    spectra = spectra_of(unscreened) if unscreened else []
-    flat = {scan.pk for scan, each in zip(unscreened, spectra, strict=True) if not np.ptp(each.intensity)}
-    digests = {scan.casualty_id: bytes(scan.digest) for scan in shared if scan.pk not in flat}
-    filed = Scan.objects.filter(digest__in=digests.values()).order_by("casualty")
-    holders = list(filed.values_list("digest", "casualty", "casualty__tag"))
-    return {
-        pk: next(tag for held, holder, tag in holders if bytes(held) == digest and holder != pk)
-        for pk, digest in digests.items()
-    }
+    results.reassess(everyone + twins.caution(changed[0].incident_id, everyone), cause)
