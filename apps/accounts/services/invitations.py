@@ -46,7 +46,8 @@ def read(account: User, code: str) -> Invitation:
 def accept(account: User, code: str, new_password: str) -> None:
     invitation = read(account, code)
     access.change_password(account, new_password, revoke_tokens=True)
-    enrolment.assign_roles(invitation.inviter, invitation.team, account, invitation.roles)
+    roles = {*invitation.roles, *enrolment.roles_in(invitation.team, account)}
+    enrolment.assign_roles(invitation.inviter, invitation.team, account, roles)
 
 
 def _salt(account: User) -> str:
