@@ -50,13 +50,22 @@ def read_records(content: bytes, columns: Mapping[str, Collection[str]], require
         )
     subject = header.index(required[0])
     titles = {title.lower() for title in (written[subject], required[0], *columns[required[0]])}
+    _add_rows(table, lines, index, subject, titles, names)
+    return table
+
+
+def _add_rows(
+    table: Table, lines: Sequence[str], index: int, subject: int, titles: set[str], names: Mapping[str, str]
+) -> None:
+    """From below the header at `index`. Only a row that holds one of the subject's `titles` can be another header."""
+    header, delimiter = table.header, table.delimiter
     start, separators = row_end(lines, index, delimiter), lines[index].count(delimiter)
     for line, cells in split_rows(lines, start, delimiter):
         if not titles.isdisjoint(map(str.lower, cells)):
             as_header = _column_names(cells, names)
             if as_header == header:
                 continue
-            if len(columns.keys() & as_header) > 1:
+            if len(set(names.values()).intersection(as_header)) > 1:
                 table.problems.append(f"Line {line}: another header starts here, so the rows below it were not read.")
                 break
         if fault := _fault(table, cells, lines, line - 1, separators, subject):
@@ -67,7 +76,6 @@ def read_records(content: bytes, columns: Mapping[str, Collection[str]], require
     while table.rows and _is_summary(table.rows[-1], subject):
         del table.rows[-1], table.lines[-1]
     table.passed_over = _commented_out(table, lines, start)
-    return table
 
 
 def _fault(table: Table, cells: list[str], lines: Sequence[str], index: int, separators: int, subject: int) -> str:

@@ -10,11 +10,6 @@ def stem(path: str) -> str:
     return VOLUME_SUFFIX.sub("", PurePosixPath(path).name)
 
 
-def is_system_litter(path: str) -> bool:
-    parts = PurePosixPath(path.lower()).parts
-    return any(part in ("__macosx", ".ds_store", "thumbs.db", "desktop.ini") or part.startswith("._") for part in parts)
-
-
 def weighting_in(name: str) -> str:
     t1 = re.search(r"(?<![a-z])(?:[se]|3d|mri?)?t1(?!\d)|mp-?rage|spgr|bravo", name, re.IGNORECASE)
     t2 = re.search(r"(?<![a-z])(?:[se]|3d|mri?)?t2(?!\d)", name, re.IGNORECASE)

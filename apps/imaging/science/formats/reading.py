@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from apps.core.errors import InputError
 from apps.imaging.science.formats.dicom_instances import Instance, is_dicom, read_instance
 from apps.imaging.science.formats.dicom_series import read_series
-from apps.imaging.science.formats.naming import is_system_litter
 from apps.imaging.science.formats.results import Image, Refusal, Source
 from apps.imaging.science.formats.volume_files import is_volume_file, read_volume_file
 
@@ -20,7 +19,6 @@ _SIGNATURES = {
 
 
 def read_images(files: Sequence[Source], progress: Callable[[float, str], None]) -> Iterator[Image | Refusal]:
-    files = [source for source in files if not is_system_litter(source[0])]
     series: dict[str, list[Instance]] = {}
     # Each file counts twice: once when it is recognised, and once when it is decoded.
     done, total = 0, 2 * len(files)

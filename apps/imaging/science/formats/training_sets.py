@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from apps.core.errors import InputError
-from apps.imaging.science.formats.naming import is_system_litter, stem
+from apps.imaging.science.formats.naming import stem
 from apps.imaging.science.formats.reading import read_images
 from apps.imaging.science.formats.results import Image, Refusal, Source
 from apps.imaging.science.volume import Pair
@@ -39,8 +39,6 @@ def find_training_sets(files: Sequence[Source]) -> tuple[list[TrainingSet], list
     folders: dict[tuple[str, ...], dict[str, list[Source]]] = {}
     refusals = []
     for source in sorted(files, key=lambda source: source[0]):
-        if is_system_litter(source[0]):
-            continue
         if place := _place(source[0]):
             folders.setdefault(place[0], {}).setdefault(place[1], []).append(source)
         else:
