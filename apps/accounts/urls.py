@@ -4,7 +4,7 @@ from django.urls import path
 
 from apps.accounts.api import MeView, TeamViewSet, TokenViewSet
 from apps.accounts.views import account, invitations, sign_in, teams, trail
-from apps.core.api import routes
+from apps.core.routing import routes
 
 api = [path("me/", MeView.as_view(), name="api-me"), *routes({"teams": TeamViewSet, "tokens": TokenViewSet})]
 

@@ -1,23 +1,16 @@
-"""The API's shared manners: one error shape, and routing."""
+"""The API's one shape of error."""
 
 import errno
 import logging
-import math
-import re
 from typing import Any
 
-from django import forms
 from django.core import exceptions as django_errors
 from django.db import OperationalError
 from django.http import Http404, UnreadablePostError
-from django_filters import IsoDateTimeFilter, NumberFilter
-from django_filters.fields import IsoDateTimeField
 from psycopg.errors import DiskFull
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
-from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
-from rest_framework.viewsets import ViewSetMixin
 
 from apps.core.errors import Conflict, InputError
 
@@ -70,44 +63,3 @@ def _first_message(messages: Any) -> str:
     while not isinstance(messages, str):
         messages = next(iter(messages.values() if isinstance(messages, dict) else messages))
     return messages
-
-
-class FiniteFloatField(serializers.FloatField):
-    def to_internal_value(self, data: Any) -> float:
-        value = super().to_internal_value(data)
-        if not math.isfinite(value):
-            self.fail("invalid")
-        return value
-
-
-class IdFilter(NumberFilter):
-    """Filters by a reference without looking it up, so it cannot tell whether another team's row exists."""
-
-    field_class = forms.IntegerField
-
-
-class MomentField(IsoDateTimeField):
-    def to_python(self, value: Any) -> Any:
-        """The plus of a zone that was not escaped in the address arrives as a space."""
-        return super().to_python(value and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", value))
-
-
-class MomentFilter(IsoDateTimeFilter):
-    field_class = MomentField
-
-
-class Router(SimpleRouter):
-    """Ids are integers, and a route that names a file, such as `report.csv`, has no closing slash."""
-
-    def get_routes(self, viewset: Any) -> list[Any]:
-        return [
-            route._replace(url=route.url.removesuffix("{trailing_slash}")) if "." in route.url else route
-            for route in super().get_routes(viewset)
-        ]
-
-
-def routes(viewsets: dict[str, type[ViewSetMixin]]) -> list[Any]:
-    router = Router(use_regex_path=False)
-    for prefix, viewset in viewsets.items():
-        router.register(prefix, viewset, basename=f"api-{prefix}")
-    return router.urls

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.core.api import routes
+from apps.core.routing import routes
 from apps.imaging.api.models import PseudoCtModelViewSet
 from apps.imaging.api.pseudo_cts import DensityCurveViewSet, PseudoCtViewSet
 from apps.imaging.api.series import ImageUploadViewSet, SeriesViewSet

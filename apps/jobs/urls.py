@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.core.api import routes
+from apps.core.routing import routes
 from apps.jobs import views
 from apps.jobs.api import JobViewSet
 from apps.jobs.metrics_api import MetricsView

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import IdFilter, MomentFilter
+from apps.core.fields import IdFilter, MomentFilter
 from apps.core.schema import binary
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.patients import erasing, exporting, merging, services

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.core.api import routes
+from apps.core.routing import routes
 from apps.respiration.api.forecasts import ComparisonViewSet, ForecastViewSet
 from apps.respiration.api.models import ForecastModelViewSet
 from apps.respiration.api.sessions import SessionViewSet

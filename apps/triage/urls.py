@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.core.api import routes
+from apps.core.routing import routes
 from apps.triage.api.casualties import CasualtyViewSet
 from apps.triage.api.casualty_reports import CasualtyReportViewSet
 from apps.triage.api.incidents import IncidentViewSet

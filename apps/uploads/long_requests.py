@@ -82,7 +82,8 @@ class Handler(ASGIHandler):
         headers = dict(scope["headers"])
         length = int(headers.get(b"content-length", 0))
         if length <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE and b"transfer-encoding" not in headers:
-            return await super().handle(scope, receive, send)
+            await super().handle(scope, receive, send)
+            return
         body = ArrivingBody(receive, length)
 
         async def send_then_skip_rest(message: Message) -> None:
@@ -93,7 +94,7 @@ class Handler(ASGIHandler):
                 message = {"type": "http.response.body"}
             await send(message)
 
-        return await super().handle(scope, body, send_then_skip_rest)  # type: ignore[arg-type]
+        await super().handle(scope, body, send_then_skip_rest)  # type: ignore[arg-type]
 
     async def read_body(self, receive: Any) -> Any:
         return io.BufferedReader(receive) if isinstance(receive, ArrivingBody) else await super().read_body(receive)

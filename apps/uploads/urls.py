@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.core.api import routes
+from apps.core.routing import routes
 from apps.uploads import views
 from apps.uploads.api import PartViewSet, UploadViewSet
 

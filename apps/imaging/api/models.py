@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField
+from apps.core.fields import FiniteFloatField
 from apps.core.schema import binary
 from apps.imaging.api.series import BYTES
 from apps.imaging.models import METHODS, PseudoCtModel, Series, Validation

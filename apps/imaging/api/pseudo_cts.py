@@ -8,8 +8,8 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField, IdFilter
 from apps.core.errors import Conflict
+from apps.core.fields import FiniteFloatField, IdFilter
 from apps.core.schema import binary
 from apps.core.zipping import zip_files
 from apps.imaging.api.series import BYTES, GZIP, SliceSerializer, slice_response

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import IdFilter
+from apps.core.fields import IdFilter
 from apps.core.schema import binary
 from apps.imaging.models import ImageUpload, Series
 from apps.imaging.science.slices import PLANES, display_grid, pictures

@@ -11,8 +11,8 @@ from rest_framework import serializers
 
 from apps.accounts.models import Team, User
 from apps.accounts.scoping import owning_team
-from apps.core.api import FiniteFloatField
 from apps.core.errors import InputError
+from apps.core.fields import FiniteFloatField
 from apps.imaging.models import METHODS, PseudoCtModel
 from apps.imaging.science.vocabulary import Method
 from apps.learning import services as learning

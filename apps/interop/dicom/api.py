@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import IdFilter
+from apps.core.fields import IdFilter
 from apps.imaging.models import PseudoCt
 from apps.interop.dicom.models import Caller, Destination, Transfer
 from apps.interop.dicom.services import peers, sending

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.core.api import routes
+from apps.core.routing import routes
 from apps.interop.dicom import views
 from apps.interop.dicom.api import CallerViewSet, DestinationViewSet, TransferViewSet
 from apps.interop.dicom.stow import StoreView

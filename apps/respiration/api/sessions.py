@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField, IdFilter
+from apps.core.fields import FiniteFloatField, IdFilter
 from apps.core.schema import CSV
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.patients.models import Patient

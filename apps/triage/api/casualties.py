@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField, IdFilter, MomentFilter
+from apps.core.fields import FiniteFloatField, IdFilter, MomentFilter
 from apps.patients.models import Patient
 from apps.triage.models import FINDING_FIELDS, Casualty, Circumstance, Event, Incident, Result
 from apps.triage.models.casualties import LONGEST_TAG

@@ -8,8 +8,8 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField
 from apps.core.exports import PDF_TYPE, XLSX_TYPE
+from apps.core.fields import FiniteFloatField
 from apps.core.schema import CSV, binary
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.triage.api.instruments import SpectrumFilesSerializer

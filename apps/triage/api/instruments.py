@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from apps.accounts.models import Team
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField, IdFilter
+from apps.core.fields import FiniteFloatField, IdFilter
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.learning.api import TrainedModelSerializer
 from apps.triage.models import LABELS, METHODS, Calibration, Instrument, ReferenceCheck

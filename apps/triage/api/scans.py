@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.scoping import ScopedViewSet
-from apps.core.api import IdFilter
+from apps.core.fields import IdFilter
 from apps.triage.models import LABELS, Scan
 from apps.triage.services import review
 from apps.triage.services.recordings import spectra_of

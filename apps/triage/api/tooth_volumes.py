@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.scoping import ScopedViewSet, VisibleField
-from apps.core.api import FiniteFloatField
+from apps.core.fields import FiniteFloatField
 from apps.triage.api.casualties import CasualtySerializer
 from apps.triage.models import Casualty, Instrument
 from apps.triage.services import tooth_volumes

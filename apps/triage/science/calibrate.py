@@ -1,12 +1,13 @@
 """From teeth of known dose to a calibration, with both methods cross-validated by tooth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
 from apps.learning.science.arrays import to_arrays
 from apps.triage.science.calibration import Calibration
 from apps.triage.science.paper import on_g_axis
@@ -36,9 +37,7 @@ class Calibrated:
     report: dict[str, Any]
 
 
-def calibrate(
-    teeth: Sequence[Tooth], *, seed: int = 0, progress: Callable[[float, str], None] = lambda share, step: None
-) -> Calibrated:
+def calibrate(teeth: Sequence[Tooth], *, seed: int = 0, progress: Progress = lambda share, step: None) -> Calibrated:
     progress(0.0, "Checking the teeth")
     dataset = assemble(teeth)
     window = find_window(dataset)
