@@ -150,6 +150,13 @@ def test_a_corrected_tag_is_recorded_and_renamed_in_its_twins_caution(station):
     assert "filed under 007" in str(station.casualty("B2")["reasons"])
 
 
+def test_the_rightful_bearer_of_a_corrected_tag_shows_even_if_no_scan_can_be_read(station):
+    station.upload(scans_of("A1", 0))
+    done(station.post(route(station, "A1", "correct-tag"), tag="B2"))
+    station.upload({path: content[:100] for path, content in scans_of("A1", 5, seed=1).items()})
+    assert "could not be read" in station.casualty("A1")["reasons"][0]
+
+
 @pytest.mark.parametrize("to", ["", "A1"])
 def test_taking_copied_scans_from_a_tag_clears_their_owner_for_good(station, to):
     station.upload(scans_of("A1", 0), casualty="A1")

@@ -55,7 +55,7 @@ def file_batch(
     misfiled = set(Misfiling.objects.filter(incident=upload.incident_id, tag__in=tags).values_list("tag", "digest"))
     if misfiled:
         readings = [each for each in readings if (each.sweep.tag, each.digest) not in misfiled]
-    nobody = {tag for tag, _ in misfiled} - {each.sweep.tag for each in readings}
+    nobody = {tag for tag, _ in misfiled} - {each.sweep.tag for each in readings} - damaged.keys()
     # Someone whose scans all failed must show on the board, while a folder of stray documents is nobody.
     nobody |= {tag for tag, surely in damaged.items() if not surely} - listed.keys()
     newcomers = results.newcomers(upload.incident_id, sorted(tags - nobody - casualties.keys()))
