@@ -203,6 +203,19 @@ def test_each_archive_follows_its_own_manifest(uncalibrated):
     assert {tag: row["scans_total"] for tag, row in uncalibrated.report().items()} == {"A1": "1", "A2": "1"}
 
 
+def test_two_manifests_that_give_a_file_to_two_people_are_both_passed_over(uncalibrated):
+    manifests = {f"manifest-{tag}.csv": f"file,casualty\nA1/A1_001.DSC,{tag}\n".encode() for tag in ("B2", "C3")}
+    upload = uncalibrated.upload(scans_of("A1", 0, scans=1) | manifests)
+    assert "gives A1/A1_001.DSC to someone else" in upload["rejected"][0]["reason"]
+    assert {tag: row["scans_total"] for tag, row in uncalibrated.report().items()} == {"A1": "1", "B2": "0", "C3": "0"}
+
+
+def test_a_manifest_whose_paths_are_those_of_another_computer_says_so(uncalibrated):
+    manifest = b"file,casualty\nC:\\scans\\A1_001.DSC,B2\n"
+    [rejected] = uncalibrated.upload(scans_of("A1", 0, scans=1) | {"manifest.csv": manifest})["rejected"]
+    assert rejected["reason"].endswith("It has C:/scans/A1_001.DSC, and the upload has A1/A1_001.DSC.")
+
+
 def test_someone_with_only_half_of_each_pair_is_not_measured(uncalibrated):
     halves = {path: content for path, content in scans_of("A2", 0, 1).items() if path.endswith(".DSC")}
     uncalibrated.upload(scans_of("A1", 0) | halves)

@@ -72,9 +72,9 @@ class Dosimeter:
         with np.errstate(all="ignore"):
             for sweeps in gather(spectra):
                 codes[sweeps.rows], reasons[sweeps.rows], features[sweeps.rows] = self._measure_block(sweeps)
-        for row in [row for row, spectrum in enumerate(spectra) if spectrum.stepped]:
+        for row in [row for row, spectrum in enumerate(spectra) if spectrum.why_no_repeat]:
             codes[row], features[row], features[row, _PHYSICAL_LABEL] = _NO_LABEL, 0, _NO_LABEL
-            reasons[row] = f"one step of a {spectra[row].stepped} sweep, not a repeat of a scan"
+            reasons[row] = spectra[row].why_no_repeat
         return Measurements(_LABEL_OF[codes].tolist(), reasons.tolist(), features)
 
     def estimate(self, features: np.ndarray, volume_mm3: float | None, conditions: MouthConditions) -> VisitEstimate:

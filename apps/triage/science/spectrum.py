@@ -21,5 +21,5 @@ class Spectrum:
     power_mw: float | None = None
     measured_at: datetime | None = None
     """The spectrometer's own clock, which has no zone."""
-    stepped: str | None = None
-    """The setting that changed between the traces of this one's recording, which are then not repeats."""
+    why_no_repeat: str | None = None
+    """Set for a trace that is shown but gets no dose, such as one step of a power sweep."""

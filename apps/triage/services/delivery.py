@@ -17,6 +17,7 @@ from apps.uploads.models import Upload
 
 LARGEST_FILE_BYTES = 2**28
 NO_OWNER = "Whose scan is this? Put it in a folder named by the tag, or give the tag with the upload."
+NO_FILE_FOUND = "None of the files that it lists is in this upload, so it gave no scan an owner."
 
 Value = TypeVar("Value")
 
@@ -25,13 +26,18 @@ class ByFile(Generic[Value]):
     """What tables say of files. A table in a file's own archive outranks the others."""
 
     def __init__(self) -> None:
-        self.tables: dict[int, dict[str, Value]] = {}
+        self.tables: dict[int, dict[str, Value | None]] = {}
 
-    def add(self, table: StoredFile, values: dict[str, Value]) -> None:
-        folder = table.path[: table.path.rfind("/") + 1]
+    def add(self, table: StoredFile, values: dict[str, Value]) -> list[str]:
+        """Returns the paths of which the archive has now said two things. Neither counts."""
+        folder, disputed = table.path[: table.path.rfind("/") + 1], []
         for path, value in values.items():
-            from_top = path if path.startswith(folder) else folder + path
-            self.tables.setdefault(table.blob_id, {})[from_top.casefold()] = value
+            known = self.tables.setdefault(table.blob_id, {})
+            from_top = (path if path.startswith(folder) else folder + path).casefold()
+            if known.setdefault(from_top, value) != value:
+                known[from_top] = None
+                disputed.append(path)
+        return disputed
 
     def find(self, files: list[StoredFile]) -> Value | None:
         if not self.tables:
@@ -51,6 +57,8 @@ class Delivery:
     recordings: dict[str, list[Recording]] = field(default_factory=dict)
     people: dict[str, Person] = field(default_factory=dict)
     owners: ByFile[str] = field(default_factory=ByFile)
+    lists_files: tuple[str, str] | None = None
+    """A manifest that gives files their owners, and one of those files."""
     halves: dict[str, list[StoredFile]] = field(default_factory=dict)
     label_files: list[StoredFile] = field(default_factory=list)
     rejected: list[tuple[str, str]] = field(default_factory=list)
@@ -86,6 +94,10 @@ def unpack(upload: Upload, given_tag: str = "") -> Delivery:
         if (tag := owner([half])) and len(tag) <= LONGEST_TAG:
             delivery.recordings.setdefault(tag, [])
             delivery.halves.setdefault(tag, []).append(half)
+    if delivery.lists_files and recordings and not any(delivery.owners.find(each.files()) for each in recordings):
+        manifest, listed = delivery.lists_files
+        example = f"It has {listed}, and the upload has {recordings[0].main.path}."
+        delivery.rejected.append((manifest, f"{NO_FILE_FOUND} {example}"))
     spelled = match_tags(delivery.people, delivery.recordings)
     delivery.people = {spelled.get(tag, tag): person for tag, person in delivery.people.items()}
     return delivery
@@ -118,7 +130,12 @@ def _read_manifest(file: StoredFile, delivery: Delivery) -> None:
         elif delivery.people.setdefault(tag, person) != person:
             delivery.rejected.append((file.path, f"Another manifest gives other values for {tag}, so neither counts."))
             delivery.people[tag] = Person(tooth_volume_mm3=None, dose_gy=None)
-    delivery.owners.add(file, manifest.owners)
+    for path in delivery.owners.add(file, manifest.owners):
+        delivery.rejected.append(
+            (file.path, f"Another row or manifest gives {path} to someone else, so neither counts.")
+        )
+    if manifest.owners:
+        delivery.lists_files = file.path, next(iter(manifest.owners))
 
 
 def _pair(archives: list[list[StoredFile]]) -> tuple[list[Recording], list[tuple[StoredFile, str]]]:

@@ -4,6 +4,7 @@ from typing import cast
 
 from django.utils import timezone
 
+from apps.core.errors import InputError
 from apps.core.progress import Progress
 from apps.learning import services as learning
 from apps.triage.models import Calibration
@@ -76,5 +77,6 @@ def _teeth(delivery: Delivery, calibration: Calibration) -> tuple[list[Tooth], l
 def _given_labels(delivery: Delivery) -> ByFile[str]:
     labels = ByFile[str]()
     for file in delivery.label_files:
-        labels.add(file, read_labels(file.path, contents.read(file)))
+        for path in labels.add(file, read_labels(file.path, contents.read(file))):
+            raise InputError(f"{file.path}: another row or labels file gives {path} another label. Keep one.")
     return labels

@@ -112,6 +112,10 @@ def test_an_instrument_without_a_marker_falls_back_on_its_gain():
     spectra = scans_of(4.0, instrument=NO_MARKER, gain_db=72)
     assert triage(dosimeter, dosimeter.measure(spectra)).dose_gy == pytest.approx(4.0, rel=0.25)
     assert dosimeter.measure([replace(spectra[0], gain=None)]).labels == [None]
+    # A descriptor that is cut short can overstate the gain, which shrinks the tooth's own signal with the dose.
+    for overstated in (2, 3, 10, 100, 1e5):
+        shrunk = [replace(spectrum, gain=spectrum.gain * overstated) for spectrum in spectra]
+        assert triage(dosimeter, dosimeter.measure(shrunk)).decision != Decision.BELOW
 
 
 @pytest.mark.parametrize("classes", [(0, 1, 2), (0, 2)])

@@ -202,7 +202,7 @@ def test_text_with_repeats():
 )
 def test_only_scans_of_the_sample_are_repeats(names, repeats):
     spectra = text(f"Field [G],{names}\n" + ROWS.replace("\n", ",5,6\n"))
-    assert [spectrum.stepped is None for spectrum in spectra] == repeats
+    assert [spectrum.why_no_repeat is None for spectrum in spectra] == repeats
 
 
 def test_scans_side_by_side_keep_their_own_fields():
@@ -214,7 +214,7 @@ def test_scans_side_by_side_keep_their_own_fields():
 def test_one_of_several_sheets_is_not_taken_for_the_scan():
     sheet = {f"{at}{n + 1}": value for n in range(20) for at, value in (("A", 3300 + n), ("B", n % 3))}
     (spectrum,) = read_spectra("a.xlsx", workbook(sheet, sheet), {}, field_unit="G")
-    assert spectrum.stepped == "multi-sheet"
+    assert "several sheets" in spectrum.why_no_repeat
 
 
 def test_the_microwave_frequency_outranks_a_bare_one():

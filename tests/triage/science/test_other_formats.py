@@ -35,7 +35,7 @@ def read(path):
 def test_gain_modulation_and_power(formats, name):
     (spectrum,) = read(formats / name)
     assert (spectrum.gain, spectrum.modulation_mt, spectrum.power_mw) == pytest.approx(SETTINGS[name])
-    assert spectrum.stepped is None
+    assert spectrum.why_no_repeat is None
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -102,13 +102,14 @@ def test_the_adani_marker_lines_lie_where_published(formats):
 
 
 def test_a_power_sweep_is_not_repeats(formats):
-    assert [spectrum.stepped for spectrum in read(formats / "esp-winepr/EMX_2Dpowersweep.par")] == ["power"] * 13
-    assert [spectrum.stepped for spectrum in read(formats / "bes3t/BDPA-2DFieldDelay.DSC")] == [None] * 10
+    spectra = read(formats / "esp-winepr/EMX_2Dpowersweep.par")
+    assert ["power sweep" in spectrum.why_no_repeat for spectrum in spectra] == [True] * 13
+    assert [spectrum.why_no_repeat for spectrum in read(formats / "bes3t/BDPA-2DFieldDelay.DSC")] == [None] * 10
 
 
 def test_a_step_of_a_power_sweep_gets_no_label_even_at_the_calibrated_power(either):
     repeat, step = scans_of(5.0, 2)
-    measured = either.measure([repeat, replace(step, stepped="power")])
+    measured = either.measure([repeat, replace(step, why_no_repeat="one step of a power sweep")])
     assert measured.labels == ["valid", None]
     assert "power sweep" in measured.reasons[1]
     assert measured.features[1, 0] == 0

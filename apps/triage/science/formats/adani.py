@@ -36,8 +36,8 @@ def read_json(content: bytes, companions: Mapping[str, bytes], field_unit: str |
         modulation_mt = setting(common, "ModulationAmplitude", 1e-3)
         power_mw = setting(common.get("MwParameter") or {}, "PowerMW")
         second_axis = [name for name, value in (options.get("Scan2DParameter") or {}).items() if value is not None]
-        stepped = sweep.stepped_setting(" ".join(second_axis))
-    return [Spectrum(field_mt, trace, frequency_ghz, None, modulation_mt, power_mw, None, stepped) for trace in traces]
+        step = sweep.named_step(" ".join(second_axis))
+    return [Spectrum(field_mt, trace, frequency_ghz, None, modulation_mt, power_mw, None, step) for trace in traces]
 
 
 def read_dat(content: bytes, companions: Mapping[str, bytes], field_unit: str | None) -> list[Spectrum]:

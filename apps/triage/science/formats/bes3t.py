@@ -63,9 +63,9 @@ def read(content: bytes, companions: Mapping[str, bytes], field_unit: str | None
         for trace in values.reshape(traces, points)
     ]
     _apply_second_axis(spectra, parameters, companions)
-    stepped = sweep.stepped_setting(parameters.get("YNAM", ""))
+    step = sweep.named_step(parameters.get("YNAM", ""))
     for spectrum in spectra:
-        spectrum.stepped = stepped
+        spectrum.why_no_repeat = step
     return sweep.marked_if_stepped(spectra)
 
 

@@ -29,7 +29,7 @@ def read(content: bytes, companions: Mapping[str, bytes], field_unit: str | None
                 modulation_mt=setting(settings, "lineEdit_SC_ModulAmp", sweep.MT_PER_UNIT["g"]),
                 power_mw=setting(settings, "lineEdit_MB_Power"),
                 measured_at=clock_time(trace.get("createTime")),
-                stepped=sweep.stepped_setting(experiment),
+                why_no_repeat=sweep.named_step(experiment),
             )
             spectra.append(spectrum)
         if not spectra:

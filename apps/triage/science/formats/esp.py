@@ -35,11 +35,11 @@ def read(content: bytes, companions: Mapping[str, bytes], field_unit: str | None
     item = number if parts == 1 else np.dtype((number, (parts,)))
     values = sweep.stored_values(companions[".spc"], item, points * traces, ".spc").reshape(traces, points)
     frequency_ghz = sweep.stated_frequency(parameters.setting("MF"))
-    stepped = sweep.stepped_setting(parameters.get("JEY", "")) if traces > 1 else None
+    step = sweep.named_step(parameters.get("JEY", "")) if traces > 1 else None
     gain = parameters.setting("RRG", parameters.setting("JSD") or 1)
     modulation_mt, measured_at = parameters.setting("RMA", 0.1), _measured_at(parameters)
     return [
-        Spectrum(field_mt, trace, frequency_ghz, gain, modulation_mt, power_mw, measured_at, stepped)
+        Spectrum(field_mt, trace, frequency_ghz, gain, modulation_mt, power_mw, measured_at, step)
         for trace, power_mw in zip(values, _powers_mw(parameters, traces), strict=True)
     ]
 

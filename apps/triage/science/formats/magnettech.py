@@ -68,7 +68,7 @@ def _spectrum(measurement: Element, field_unit: str | None) -> Spectrum:
         modulation_mt=setting(recipe, "Modulation"),
         power_mw=setting(recipe, "MicrowavePower"),
         measured_at=clock_time(measurement.get("Timestamp")),
-        stepped=sweep.stepped_setting(series),
+        why_no_repeat=sweep.named_step(series),
     )
 
 

@@ -40,8 +40,8 @@ def parse_number(key: str, text: str) -> float:
 
 def parse_setting(key: str, text: str | None, scale: float) -> float | None:
     """Spectrometers write zero, or nothing, for a setting that they did not record."""
-    value = parse_number(key, text) if text else 0.0
-    return value * scale if value > 0 else None
+    value = parse_number(key, text) * scale if text else 0.0
+    return value if value > 0 else None
 
 
 def from_decibels(decibels: float, per_decade: int) -> float:

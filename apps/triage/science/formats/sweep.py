@@ -117,9 +117,9 @@ def single_pass_gain(gain: float | None, passes: float) -> float | None:
     return gain if gain and passes <= 1 else None
 
 
-def stepped_setting(description: str) -> str | None:
-    """The setting that the name of an experiment, or of its second axis, says was stepped."""
-    return next((name for name, pattern in _STEPPED.items() if pattern.search(description)), None)
+def named_step(description: str) -> str | None:
+    """Why its traces are no repeats, if the name of an experiment, or of its second axis, says what was stepped."""
+    return next((_step_of(name) for name, pattern in _STEPPED.items() if pattern.search(description)), None)
 
 
 def marked_if_stepped(spectra: list[Spectrum]) -> list[Spectrum]:
@@ -127,5 +127,9 @@ def marked_if_stepped(spectra: list[Spectrum]) -> list[Spectrum]:
     for name, values in (("power", {s.power_mw for s in spectra}), ("modulation", {s.modulation_mt for s in spectra})):
         if len(values) > 1:
             for spectrum in spectra:
-                spectrum.stepped = name
+                spectrum.why_no_repeat = _step_of(name)
     return spectra
+
+
+def _step_of(setting: str) -> str:
+    return f"one step of a {setting} sweep, not a repeat of a scan"

@@ -51,7 +51,7 @@ def read(content: bytes, companions: Mapping[str, bytes], field_unit: str | None
     frequency_ghz = _frequency_ghz(table.preamble)
     no_repeats = _no_repeats(table, traces)
     return [
-        Spectrum(fields_mt[field_of[column]], trace, frequency_ghz, stepped=no_repeats.get(column))
+        Spectrum(fields_mt[field_of[column]], trace, frequency_ghz, why_no_repeat=no_repeats.get(column))
         for column, trace in traces.items()
     ]
 
@@ -89,12 +89,13 @@ def _choose_columns(table: Table) -> dict[int, int]:
 
 
 def _no_repeats(table: Table, columns: Collection[int]) -> dict[int, str]:
-    """The columns to show but keep out of a dose, and what each is. A stored scan finds its trace by position, so
+    """The columns to show but keep out of a dose, and why. A stored scan finds its trace by position, so
     none is left out."""
     if table.problems:
-        return dict.fromkeys(columns, "multi-sheet")
-    derived = {c: "derived" for c in columns if _DERIVED.search(table.header[c])}
-    others = {c: "background or fitted" for c in columns if _NOT_THE_SAMPLE.search(table.header[c])} | derived
+        return dict.fromkeys(columns, "one of several sheets: save each scan as a file of its own")
+    derived = {c: "a column worked out from scans, not a scan" for c in columns if _DERIVED.search(table.header[c])}
+    others = {c: "a background or a fit, not a scan" for c in columns if _NOT_THE_SAMPLE.search(table.header[c])}
+    others |= derived
     if len(others) == len(columns) and len({_unnumbered(table.header[column]) for column in derived}) == 1:
         # Nothing is there as measured, and all that was worked out is of one kind.
         return {column: kind for column, kind in others.items() if column not in derived}

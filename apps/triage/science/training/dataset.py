@@ -68,7 +68,7 @@ def assemble(teeth: Sequence[Tooth]) -> Dataset:
             raise InputError(f"Tooth {tooth.name} needs one label for each scan.")
     spectra = [spectrum for tooth in teeth for spectrum in tooth.spectra]
     sound = [int(row) for block in gather(spectra) for row in block.rows[block.finite & ~block.flat & ~block.clipped]]
-    sound = [row for row in sound if not spectra[row].stepped]
+    sound = [row for row in sound if not spectra[row].why_no_repeat]
     if not sound:
         raise InputError("The calibration holds no usable scans.")
     warnings = []
