@@ -5,15 +5,11 @@ import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from django.core.exceptions import ImproperlyConfigured
 
 from radweb.local.console import say
 from radweb.local.errors import LaunchError
-
-if TYPE_CHECKING:
-    from radweb.local.address import Address
 
 OWN_COMMANDS = {"up", "web", "backup", "restore", "worker", "setup"}
 DJANGO_COMMANDS = {
@@ -21,7 +17,7 @@ DJANGO_COMMANDS = {
     "token": "print a new API token: token USER",
     "verify": "check every stored file against its hash",
     "receivedicom": "receive MR and CT by C-STORE: receivedicom --host H --port N",
-    "help": "list Django's commands, all of which work here too",
+    "help": "list Django's commands too, or explain one: help COMMAND",
 }
 
 
@@ -45,14 +41,6 @@ def add_address_options(command: argparse.ArgumentParser) -> None:
     scheme.add_argument("--plain-http", dest="https", action="store_const", const=False, help="never encrypt")
     command.add_argument("--certificate", type=Path, help="a PEM certificate, in place of the self-signed one")
     command.add_argument("--key", type=Path, help="that certificate's PEM key")
-
-
-def address_of(options: argparse.Namespace) -> "Address":
-    from radweb.local.address import Address
-    from radweb.local.encryption import certificate_for
-
-    certificate = certificate_for(options.host, https=options.https, own=options.certificate, own_key=options.key)
-    return Address(options.host, options.port, certificate)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -86,6 +74,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run(arguments: list[str]) -> None:
+    if arguments == ["help"]:
+        build_parser().print_help()
+    elif arguments[:1] == ["help"] and arguments[1] in OWN_COMMANDS:
+        arguments = [arguments[1], "--help"]
     # The imports wait until they are needed, so that --help and a mistyped option answer at once.
     if arguments and arguments[0] not in OWN_COMMANDS and not arguments[0].startswith("-"):
         from radweb.local.commands import run_django_command
@@ -95,11 +87,14 @@ def run(arguments: list[str]) -> None:
     options = build_parser().parse_args(arguments or ["--help"])
     from radweb.backups import restoring, taking
     from radweb.local import launch
+    from radweb.local.listening import ListeningOptions
 
-    if options.command == "up":
-        launch.up(address_of(options), demo=options.demo)
-    elif options.command == "web":
-        launch.web(address_of(options))
+    if options.command in ("up", "web"):
+        listening = ListeningOptions(options.host, options.port, options.https, options.certificate, options.key)
+        if options.command == "up":
+            launch.up(listening, demo=options.demo)
+        else:
+            launch.web(listening)
     elif options.command == "backup":
         taking.backup(options.file)
     elif options.command == "restore":

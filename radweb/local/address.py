@@ -1,7 +1,10 @@
 """Where the web server listens, and the names that it is reached by."""
 
 import errno
+import fcntl
 import socket
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 
 import httpx
@@ -10,6 +13,7 @@ from radweb.local.certificate import Certificate, trusting_only
 from radweb.local.errors import LaunchError
 
 LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+SIOCGIFADDR = 0x8915
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,11 @@ class Address:
 
     @property
     def url(self) -> str:
-        host = LOOPBACK_OF_WILDCARD.get(self.host, self.host)
-        return f"{'https' if self.certificate else 'http'}://{_in_url(host)}:{self.port}"
+        return self._url_of(LOOPBACK_OF_WILDCARD.get(self.host, self.host))
+
+    def urls_on_other_interfaces(self) -> list[str]:
+        hosts = interface_addresses() - {"127.0.0.1"} if self.host == "0.0.0.0" else set()
+        return [self._url_of(host) for host in sorted(hosts)]
 
     @property
     def allowed_host(self) -> str:
@@ -43,6 +50,19 @@ class Address:
             return httpx.get(f"{self.url}/healthz", verify=verify, trust_env=False, timeout=2).is_success
         except httpx.TransportError:
             return False
+
+    def _url_of(self, host: str) -> str:
+        return f"{'https' if self.certificate else 'http'}://{_in_url(host)}:{self.port}"
+
+
+def interface_addresses() -> set[str]:
+    addresses = set()
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+        for _, interface in socket.if_nameindex():
+            with suppress(OSError):
+                answer = fcntl.ioctl(handle, SIOCGIFADDR, struct.pack("256s", interface.encode()))
+                addresses.add(socket.inet_ntoa(answer[20:24]))
+    return addresses
 
 
 def _in_url(host: str) -> str:

@@ -1,6 +1,5 @@
 """What `up`, `web`, `worker` and `setup` do."""
 
-import os
 import signal
 import sys
 import time
@@ -13,11 +12,11 @@ from django.core.management import call_command
 
 from radweb.home import home
 from radweb.local import schema, services
-from radweb.local.address import Address
 from radweb.local.claims import serving, sole_launcher
 from radweb.local.commands import disconnect_django, load_django
 from radweb.local.console import say
 from radweb.local.database import EmbeddedDatabase, running_database
+from radweb.local.listening import ListeningOptions, prepare_address
 from radweb.local.supervisor import Service, Supervisor, supervising
 
 TEND_SECONDS = 0.25
@@ -31,9 +30,9 @@ def setup() -> None:
     say(f"ready to run without a network; data is in {home()}")
 
 
-def up(address: Address, *, demo: bool) -> None:
+def up(listening: ListeningOptions, *, demo: bool) -> None:
     with _until_stopped(), sole_launcher():
-        _prepare_address(address)
+        address = prepare_address(listening)
         load_django()
         with running_database() as database:
             schema.bring_up_to_date()
@@ -53,9 +52,9 @@ def up(address: Address, *, demo: bool) -> None:
                     _tend(supervisor, database)
 
 
-def web(address: Address) -> None:
+def web(listening: ListeningOptions) -> None:
     with _until_stopped():
-        _prepare_address(address)
+        address = prepare_address(listening)
         _run_alone([services.web_server(address)], f"serving {address.url}")
 
 
@@ -77,14 +76,6 @@ def _run_alone(chosen: list[Service], doing: str) -> NoReturn:
             say(f"{doing} (Ctrl-C stops it)")
             while True:
                 _tend(supervisor, database)
-
-
-def _prepare_address(address: Address) -> None:
-    address.require_free()
-    os.environ["RADWEB_ALLOWED_HOSTS"] = os.environ.get("RADWEB_ALLOWED_HOSTS") or address.allowed_host
-    if certificate := address.certificate:
-        say(f"the certificate's SHA-256 fingerprint is {certificate.fingerprint}")
-        say(f"give the sender a copy of the certificate: --cafile {certificate.file}")
 
 
 def _tend(supervisor: Supervisor, database: EmbeddedDatabase | None) -> None:

@@ -34,7 +34,7 @@ def migrate() -> None:
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             if database_is_embedded() and applied:
                 if is_serving():
-                    raise LaunchError("radweb was upgraded while it ran. Stop it and start it again, then retry.")
+                    raise LaunchError("an older version is still running on this database. Restart it, then retry.")
                 back_up_before("migrating")
             say("updating the database's tables")
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)

@@ -1,10 +1,7 @@
 """A certificate for a network that has no authority to sign one. It is kept, because senders hold copies of it."""
 
-import fcntl
 import ipaddress
 import socket
-import struct
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
@@ -13,13 +10,13 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from radweb.home import create_home
+from radweb.local.address import interface_addresses
 from radweb.local.certificate import Certificate
 from radweb.local.console import say
 from radweb.local.errors import LaunchError
 
 LIFETIME = timedelta(days=820)  # Apple's systems refuse more than 825 days.
 CLOCK_ERROR = timedelta(days=2)
-SIOCGIFADDR = 0x8915
 
 
 def self_signed(required_names: set[str], *, on_every_interface: bool) -> Certificate:
@@ -27,7 +24,7 @@ def self_signed(required_names: set[str], *, on_every_interface: bool) -> Certif
     folder.mkdir(mode=0o700, exist_ok=True)
     certificate = Certificate(folder / "certificate.pem", folder / "key.pem")
     required = {str(_general_name(name).value) for name in required_names}
-    addresses = _interface_addresses()
+    addresses = interface_addresses()
     names = required | addresses | {"localhost", "127.0.0.1", "::1", socket.gethostname()}
     if not certificate.file.exists():
         _issue(certificate, names)
@@ -81,13 +78,3 @@ def _general_name(name: str) -> x509.GeneralName:
         return x509.IPAddress(ipaddress.ip_address(name.strip("[]")))
     except ValueError:
         return x509.DNSName(name.lower().encode("idna").decode())
-
-
-def _interface_addresses() -> set[str]:
-    addresses = set()
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
-        for _, interface in socket.if_nameindex():
-            with suppress(OSError):
-                answer = fcntl.ioctl(handle, SIOCGIFADDR, struct.pack("256s", interface.encode()))
-                addresses.add(socket.inet_ntoa(answer[20:24]))
-    return addresses

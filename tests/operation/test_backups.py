@@ -127,7 +127,7 @@ def test_tables_are_not_migrated_under_a_running_radweb(embedded):
     with serving():
         schema.migrate()
         forget_a_migration()
-        with pytest.raises(LaunchError, match="upgraded while it ran"):
+        with pytest.raises(LaunchError, match="older version is still running"):
             schema.migrate()
 
 

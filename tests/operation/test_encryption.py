@@ -1,3 +1,4 @@
+import socket
 import ssl
 import stat
 from dataclasses import replace
@@ -7,6 +8,7 @@ import pytest
 
 from radweb.local.encryption import certificate_for
 from radweb.local.errors import LaunchError
+from radweb.local.listening import ListeningOptions, prepare_address
 from tests.services import RunningRadweb, wait_until
 
 
@@ -30,6 +32,16 @@ def test_the_certificate_is_kept_until_it_lacks_the_host(empty_home):
     assert stat.S_IMODE(certificate.key_file.stat().st_mode) == 0o600
     assert certificate_for("laptop.example").fingerprint == certificate_for("0.0.0.0").fingerprint == first
     assert "tent.example" in certificate_for("tent.example").names
+
+
+def test_a_start_that_cannot_listen_keeps_the_certificate(empty_home):
+    certificate = certificate_for("laptop.example")
+    first = certificate.fingerprint
+
+    with socket.create_server(("127.0.0.2", 0)) as taken, pytest.raises(LaunchError, match="in use"):
+        prepare_address(ListeningOptions(*taken.getsockname(), https=True))
+
+    assert certificate.fingerprint == first
 
 
 def test_an_own_certificate_needs_its_key(empty_home):
