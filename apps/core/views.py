@@ -12,7 +12,9 @@ def error_response(request: HttpRequest, status: int, code: str, detail: str) ->
     if request.path.startswith("/api/"):
         return JsonResponse(error_body(code, detail), status=status)
     # A server error may be the database's, so that page must not look the user up.
-    context = {"title": HTTPStatus(status).phrase, "detail": detail} | ({"user": None} if status == 500 else {})
+    context = {"title": HTTPStatus(status).phrase.capitalize(), "detail": detail} | (
+        {"user": None} if status == 500 else {}
+    )
     return render(request, "error.html", context, status=status)
 
 

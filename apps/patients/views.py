@@ -2,7 +2,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from apps.accounts.scoping import teams_where, user_of, visible_or_404
+from apps.accounts.models import Role
+from apps.accounts.scoping import teams_where, user_of, visible
+from apps.accounts.views.merged import redirect_to_successor
 from apps.core.paging import page_of
 from apps.patients.choosing import MOST_OFFERED
 from apps.patients.erasing import CUSTODIANS, pending_erasure
@@ -27,12 +29,15 @@ def patient_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def patient_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    user, patient = user_of(request), visible_or_404(request, Patient, pk)
+    user, patient = user_of(request), visible(request, Patient).filter(pk=pk).first()
+    if patient is None:
+        return redirect_to_successor(request, Patient, pk)
     context = {
         "patient": patient,
         "simulated": patient.simulated,
         "sections": sections_for(user, patient),
         "may_edit": user.holds(REGISTRARS, patient.team_id),
+        "may_upload": user.holds((Role.OPERATOR, Role.PHYSICIST), patient.team_id),
         "sexes": Sex.choices,
         "erasure": pending_erasure(patient),
     }

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 DESKTOP = {"width": 1366, "height": 900}
@@ -13,6 +14,20 @@ TABLET = {"width": 768, "height": 1024}
 PATIENCE_MS = 30_000
 
 expect.set_options(timeout=PATIENCE_MS)
+
+
+def serious_violations(page):
+    """What axe-core finds, with everything unfolded for the while."""
+    folded = page.evaluate_handle("[...document.querySelectorAll('details:not([open])')]")
+    folded.evaluate("(all) => all.forEach((details) => { details.open = true; })")
+    violations = Axe().run(page).response["violations"]
+    folded.evaluate("(all) => all.forEach((details) => { details.open = false; })")
+    return [
+        (violation["id"], node["html"])
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"]
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -84,7 +99,7 @@ def page(open_page, sign_in, running_radweb):
 
 @pytest.fixture
 def screenshot(page):
-    """Checks that the page fits a tablet and a desktop, and saves both under $RADWEB_SCREENSHOTS when that is set."""
+    """Checks that the page is accessible, and fits a tablet and a desktop. $RADWEB_SCREENSHOTS keeps both pictures."""
 
     def take(name, of=page):
         for suffix, size in (("-tablet", TABLET), ("", DESKTOP)):
@@ -93,5 +108,6 @@ def screenshot(page):
                 of.wait_for_timeout(300)  # Plots redraw a moment after a resize.
                 of.screenshot(path=Path(folder, f"{name}{suffix}.png"), full_page=True)
             expect(of.locator("html")).to_have_js_property("scrollWidth", size["width"])
+        assert serious_violations(of) == [], name
 
     return take

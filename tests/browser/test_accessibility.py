@@ -1,19 +1,20 @@
-"""One page of each kind that links lead to in the triage and breathing demos, at the width of a tablet."""
+"""One page of each kind that links lead to, at the width of a tablet.
+
+Pages that need a trained pseudo-CT model, or that only a form leads to, are checked by `screenshot` in their own tests.
+"""
 
 import re
 from collections import deque
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 
 from radweb.demo import respiration, triage
 from radweb.demo.client import Client
-from tests.browser.conftest import TABLET
-from tests.services import RunningRadweb
+from tests.browser.conftest import TABLET, serious_violations
+from tests.services import RunningRadweb, free_port
 
 FIRST_TEAM = 1
 LINKED_PATHS = "[...document.links].filter((a) => a.origin === location.origin).map((a) => a.pathname)"
-UNFOLD = "document.querySelectorAll('details').forEach((details) => { details.open = true; })"
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +24,10 @@ def running_radweb():
         api = Client(radweb.url, radweb.command("token", "admin"))
         for demo in (triage, respiration):
             demo.run(api, FIRST_TEAM)
+        peer = {"team": FIRST_TEAM, "name": "Scanner", "ae_title": "MR1"}
+        api.post("dicom-callers/", **peer, address="127.0.0.1", filed_by=api.get("me/")["id"])
+        api.post("dicom-destinations/", **peer, host="127.0.0.1", port=free_port())
+        api.post("webhooks/", team=FIRST_TEAM, url=f"{radweb.url}/nothing", jobs=False)
         yield radweb
 
 
@@ -41,20 +46,21 @@ def walk(page):
         waiting.extend(page.evaluate(LINKED_PATHS))
 
 
-def serious_violations(page):
-    page.evaluate(UNFOLD)
-    return [
-        (violation["id"], node["html"])
-        for violation in Axe().run(page).response["violations"]
-        if violation["impact"] in ("serious", "critical")
-        for node in violation["nodes"]
-    ]
-
-
 def test_axe_finds_nothing_serious_on_the_pages_of_the_demo(page):
     page.set_viewport_size(TABLET)
 
     found = {kind: serious_violations(page) for kind in walk(page)}
 
-    assert {"/casualties/N/", "/breathing/forecasts/N/", "/teams/N/dicom/"} <= set(found)
+    assert {"/casualties/N/", "/breathing/forecasts/N/", "/teams/N/dicom/", "/teams/webhooks/N/"} <= set(found)
     assert {kind: violations for kind, violations in found.items() if violations} == {}
+
+
+def test_axe_finds_nothing_serious_on_the_api_reference_an_error_or_the_sign_in(page, expected_statuses):
+    expected_statuses.add(404)
+    page.set_viewport_size(TABLET)
+    for path in ("/api/v1/docs/", "/casualties/0/"):
+        page.goto(path)
+        assert serious_violations(page) == [], path
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign out").click()
+    assert serious_violations(page) == []

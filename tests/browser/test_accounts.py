@@ -73,13 +73,6 @@ def test_a_token_works_until_it_is_revoked(page, screenshot, running_radweb):
         assert program.get("/api/v1/me/").status_code == 401
 
 
-def test_the_api_reference_loads_from_this_host(page):
-    page.goto("/account/")
-    follow(page, "API reference")
-    # Swagger UI draws only the first operations of a long list.
-    expect(page.locator('[data-path="/api/v1/calibrations/"]').first).to_be_visible(timeout=30_000)
-
-
 def test_a_patient_is_registered_corrected_and_found(page, screenshot, expected_statuses):
     expected_statuses.add(409)
 

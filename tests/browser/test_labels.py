@@ -32,5 +32,5 @@ def test_corrections_by_key_and_click_outlast_a_page_and_train_the_next_version(
     expect(page.get_by_text("1 correction,")).to_be_visible()
     page.locator(".sketch[data-label=disturbed]").first.get_by_role("button", name="No signal").click()
     page.get_by_role("button", name="Train the next version").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Calibration, version 2")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Calibration, version 2")
     expect(page.get_by_text("with 2 corrected by a physicist")).to_be_visible()

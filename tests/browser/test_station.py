@@ -13,7 +13,12 @@ def choose_scans(page, seed):
     )
 
 
-def test_a_registered_person_is_measured_and_their_tag_is_used_once(page, screenshot):
+def lose_the_answer(route):
+    route.fetch()
+    route.fulfill(status=502)
+
+
+def test_a_registered_person_is_measured_and_their_tag_is_used_once(page, screenshot, expected_statuses):
     page.goto("/instruments/")
     page.get_by_label("Name").fill("Tent")
     with page.expect_navigation():
@@ -22,21 +27,25 @@ def test_a_registered_person_is_measured_and_their_tag_is_used_once(page, screen
     page.get_by_label("Name").fill("Stadium")
     with page.expect_navigation():
         page.get_by_role("button", name="Open incident").click()
-    board = page.url
 
-    page.goto(f"{board}reception/")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Reception").click()
     page.get_by_label("Tag", exact=True).fill("S1")
     page.get_by_label("Tag", exact=True).press("Enter")
     page.get_by_label("Minutes from exposure").fill("45")
     page.get_by_role("button", name="Register").click()
     expect(page.get_by_role("heading", name="1 waiting")).to_be_visible()
+    expect(page.get_by_text("Registered S1.")).to_be_visible()
     screenshot("reception")
 
-    page.goto(f"{board}station/")
+    page.get_by_role("link", name="Station", exact=True).click()
     page.get_by_label("Instrument").select_option(label="Tent")
     page.reload()
     page.get_by_label("Tag", exact=True).fill("S1")
+    expected_statuses.add(502)
+    page.route("**/uploads/", lose_the_answer, times=1)
     choose_scans(page, seed=1)
+    page.get_by_role("button", name="Send again").click()
     expect(page.locator("#outcomes h2")).to_contain_text("more scans")
     expect(page.locator("#outcomes")).to_contain_text("scan_9.DSC")
 
@@ -46,3 +55,7 @@ def test_a_registered_person_is_measured_and_their_tag_is_used_once(page, screen
     screenshot("station")
     page.get_by_role("button", name="More scans for S1").click()
     expect(page.get_by_label("Tag", exact=True)).to_have_value("S1")
+
+    page.get_by_label("Tag", exact=True).fill("S2")
+    choose_scans(page, seed=1)
+    expect(page.locator("#outcomes section").last).to_contain_text("same scans are filed under S2")

@@ -84,6 +84,7 @@ def test_the_schema_is_valid_and_generates_without_warnings():
 
 def test_the_schemas_page_names_only_files_of_this_host(member):
     addresses = re.findall(r'(?:src|href)="([^"]+)"', member.get("/api/v1/docs/").text)
-    static = [address.removeprefix("/static/") for address in addresses if not address.startswith("/api/v1/")]
+    static = [address.removeprefix("/static/") for address in addresses if address.startswith("/static/")]
     assert static
+    assert all(re.match("/(?!/)|#", address) for address in addresses)
     assert [name for name in static if not finders.find(name)] == []

@@ -38,6 +38,11 @@ def local_input(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%S}" if moment else ""
 
 
+@register.filter(expects_localtime=True)
+def to_the_second(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S %Z}" if moment else "–"
+
+
 @register.filter
 def percent(share: float | str | None, digits: int = 1) -> str:
     return "–" if share is None or isinstance(share, str) else f"{share:.{digits}%}"

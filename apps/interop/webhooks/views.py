@@ -24,7 +24,7 @@ def webhook_list(request: HttpRequest, pk: int) -> HttpResponse:
             if not form.is_valid():
                 raise InputError(" ".join(message for messages in form.errors.values() for message in messages))
             webhook = services.create_webhook(user, **form.validated_data | {"team": team})
-            return render(request, "webhooks/created.html", {"webhook": webhook})
+            return render(request, "webhooks/created.html", {"webhook": webhook, "secret": webhook.secret})
         except InputError as error:
             refusal = str(error)
     counts = {state: Count("deliveries", filter=Q(deliveries__state=state)) for state in DeliveryState.values}

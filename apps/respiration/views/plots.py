@@ -57,6 +57,8 @@ def path(arrays: Mapping[str, np.ndarray]) -> Figure:
             {"type": "scatter3d", "mode": "lines", "name": name.title(), "x": lr, "y": ap, "z": si, "line": stroke}
         )
     titles = {
-        f"{axis}axis": {"title": {"text": f"{name} (mm)"}} for axis, name in zip("zyx", AXIS_NAMES[3], strict=True)
+        f"{axis}axis": {"title": {"text": f"{name} (mm)"}, "nticks": 4}
+        for axis, name in zip("zyx", AXIS_NAMES[3], strict=True)
     }
-    return plots.figure(lines, "", "", scene=titles | {"aspectmode": "cube"}, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+    scene = titles | {"aspectmode": "cube", "camera": {"eye": {"x": 1.7, "y": 1.7, "z": 0.9}}}
+    return plots.figure(lines, "", "", scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})

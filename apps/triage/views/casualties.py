@@ -3,16 +3,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from apps.accounts.scoping import user_of, visible, visible_or_404
+from apps.accounts.scoping import user_of, visible
+from apps.accounts.views.merged import redirect_to_successor
 from apps.core.paging import page_of
 from apps.patients.models import Patient
 from apps.triage.models import LABELS, Casualty, Circumstance
-from apps.triage.services.acts import CLINICIANS, REGISTRARS
 from apps.triage.services.queues import advice_for
 from apps.triage.services.recordings import spectra_of
 from apps.triage.services.review import OVERRIDES
 from apps.triage.views import plots
 from apps.triage.views.averages import averages_of
+from apps.triage.views.context import incident_context
 
 MOST_PATIENTS_OFFERED = 30
 MOST_RECORDS_SHOWN = 100
@@ -20,15 +21,14 @@ MOST_RECORDS_SHOWN = 100
 
 @require_safe
 def casualty(request: HttpRequest, pk: int) -> HttpResponse:
-    casualty = visible_or_404(request, Casualty, pk)
+    casualty = visible(request, Casualty).filter(pk=pk).first()
+    if casualty is None:
+        return redirect_to_successor(request, Casualty, pk)
     scans = casualty.scans.prefetch_related("upload").order_by("measured_at", "pk")
     page = page_of(request, scans, 100)
     shown = next((scan for scan in page if str(scan.pk) == request.GET.get("scan")), page[0] if page else None)
-    user, teams = user_of(request), casualty.incident.team_ids()
-    context = {
+    context = incident_context(request, casualty.incident) | {
         "casualty": casualty,
-        "incident": casualty.incident,
-        "simulated": casualty.incident.simulated,
         "patient": casualty.patient_id and visible(request, Patient).filter(pk=casualty.patient_id).first(),
         "page": page,
         "shown": shown,
@@ -41,9 +41,6 @@ def casualty(request: HttpRequest, pk: int) -> HttpResponse:
         "overrides": OVERRIDES.items(),
         "circumstances": Circumstance.choices,
         "uploads": _uploads(casualty),
-        "may_decide": user.holds(CLINICIANS, *teams),
-        "may_change": user.holds(REGISTRARS, *teams),
-        "team_ids": user.team_ids(),
         "found_patients": _found_patients(request),
     }
     return render(request, "triage/casualty.html", context)

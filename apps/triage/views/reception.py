@@ -2,11 +2,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from apps.accounts.scoping import user_of, visible_or_404
+from apps.accounts.scoping import visible_or_404
 from apps.core.paging import page_of
 from apps.triage.models import Incident
 from apps.triage.services import queues
-from apps.triage.services.incidents import REGISTRARS
+from apps.triage.views.context import incident_context
 
 
 @require_safe
@@ -20,12 +20,9 @@ def reception(request: HttpRequest, pk: int) -> HttpResponse:
     # Sorting bare ids is several times quicker than sorting whole rows.
     page = page_of(request, queue.values_list("pk", flat=True))
     people = incident.casualties.in_bulk(list(page))
-    context = {
-        "incident": incident,
-        "simulated": incident.simulated,
+    context = incident_context(request, incident) | {
         "again": again,
         "page": page,
         "rows": [(people[pk], again and queues.advice_for(people[pk])) for pk in page if pk in people],
-        "may_register": user_of(request).holds(REGISTRARS, *incident.team_ids()),
     }
     return render(request, "triage/reception.html", context)

@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from apps.accounts.scoping import user_of, visible_or_404
+from apps.accounts.scoping import visible_or_404
 from apps.core.paging import page_of
 from apps.triage.models import DECISIONS, Incident, Review
-from apps.triage.services.acts import CLINICIANS, REGISTRARS
 from apps.triage.services.review import unsigned
+from apps.triage.views.context import incident_context
 
 ROWS = 25
 
@@ -21,15 +21,11 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     waiting = dict(unsigned(incident).values_list("decision").annotate(Count("pk")).order_by())
     people = incident.casualties.worst_first()
     returned = people.filter(review=Review.RETURNED).select_related("signed_by")
-    context = {
-        "incident": incident,
-        "simulated": incident.simulated,
+    context = incident_context(request, incident) | {
         "seen": seen,
         "recalled": page_of(request, people.filter(recalled_at__isnull=False), ROWS),
         "returned": Paginator(returned, ROWS).get_page(request.GET.get("returned")),
         "waiting": [(value, name, waiting[value]) for value, name in DECISIONS if value in waiting],
         "total_waiting": sum(waiting.values()),
-        "may_change": user_of(request).holds(REGISTRARS, *incident.team_ids()),
-        "may_decide": user_of(request).holds(CLINICIANS, *incident.team_ids()),
     }
     return render(request, "triage/review.html", context)

@@ -2,13 +2,15 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from apps.accounts.scoping import user_of, visible, visible_or_404
-from apps.triage.models import Incident, Instrument, ScanUpload
-from apps.triage.services.incidents import UPLOADERS
+from apps.accounts.scoping import visible, visible_or_404
+from apps.triage.models import Casualty, Incident, ScanUpload
+from apps.triage.science.station import Advice
+from apps.triage.science.vocabulary import Decision
 from apps.triage.services.queues import advice_for
+from apps.triage.views.context import incident_context
 
 MOST_REJECTIONS_SHOWN = 20
-TONES = {"enough": "running", "more": "doubtful", "reseat": "bad"}
+TONES = {"more": "doubtful", "reseat": "bad"}
 
 
 @require_safe
@@ -16,14 +18,7 @@ def station(request: HttpRequest, pk: int) -> HttpResponse:
     incident = visible_or_404(request, Incident, pk)
     if upload_id := request.GET.get("upload"):
         return _outcome(request, incident, upload_id)
-    instruments = visible(request, Instrument)
-    context = {
-        "incident": incident,
-        "simulated": incident.simulated,
-        "instruments": instruments if incident.simulated else instruments.filter(simulated=False),
-        "may_upload": user_of(request).holds(UPLOADERS, *incident.team_ids()),
-        "server": request.build_absolute_uri("/").rstrip("/"),
-    }
+    context = incident_context(request, incident) | {"server": request.build_absolute_uri("/").rstrip("/")}
     return render(request, "triage/station.html", context)
 
 
@@ -41,7 +36,12 @@ def _outcome(request: HttpRequest, incident: Incident, upload_id: str) -> HttpRe
         "upload": upload,
         "finding": casualty,
         "advice": advice,
-        "tone": TONES[advice.kind] if advice else "bad",
+        "tone": _tone(casualty, advice) if casualty and advice else "bad",
         "rejected": upload.rejected.all()[:MOST_REJECTIONS_SHOWN],
     }
     return render(request, "triage/station_outcome.html", context)
+
+
+def _tone(casualty: Casualty, advice: Advice) -> str:
+    """A calm card must never stand for someone above the threshold."""
+    return casualty.decision if casualty.decision == Decision.ABOVE else TONES.get(advice.kind, casualty.decision)

@@ -1,10 +1,11 @@
-import { draw } from "./plots.js";
+import { BLUE, draw, GREEN, ORANGE } from "./plots.js";
+import { send } from "./requests.js";
 
 const viewer = document.getElementById("viewer");
 const beam = document.getElementById("beam");
 const status = beam.querySelector("[role=status]");
 const [depthPlot, differencePlot] = beam.querySelectorAll(".plot");
-const STYLES = { pseudo: { color: "#0b5cad" }, ct: { color: "#c96a00", dash: "dash" }, water: { color: "#1a7f52", dash: "dot" } };
+const STYLES = { pseudo: { color: BLUE }, ct: { color: ORANGE, dash: "dash" }, water: { color: GREEN, dash: "dot" } };
 let timer;
 
 function polar(element, angles, curves, lowest) {
@@ -17,7 +18,7 @@ function polar(element, angles, curves, lowest) {
       legend: { orientation: "h" },
       polar: {
         angularaxis: { rotation: 90, direction: "clockwise" },
-        radialaxis: { ticksuffix: " mm", nticks: 4, range: [lowest, Math.max(1, ...curves.flatMap(([, r]) => r)) * 1.1] },
+        radialaxis: { ticksuffix: " mm", nticks: 3, range: [lowest, Math.max(1, ...curves.flatMap(([, r]) => r)) * 1.1] },
       },
     },
   });
@@ -26,11 +27,10 @@ function polar(element, angles, curves, lowest) {
 async function update() {
   const asked = viewer.dataset.target;
   const [x, y, z] = JSON.parse(asked).map((mm) => mm.toFixed(1));
-  const response = await fetch(`${beam.dataset.url}?${new URLSearchParams({ x, y, z })}`);
-  const depths = await response.json();
+  const depths = await send("GET", `${beam.dataset.url}?${new URLSearchParams({ x, y, z })}`).catch((refusal) => refusal);
   if (asked !== viewer.dataset.target) return;
-  depthPlot.hidden = differencePlot.hidden = !response.ok;
-  if (!response.ok) {
+  depthPlot.hidden = differencePlot.hidden = Boolean(depths.detail);
+  if (depths.detail) {
     status.textContent = depths.detail;
     return;
   }

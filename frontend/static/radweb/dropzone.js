@@ -1,3 +1,5 @@
+import { sizeOf } from "./helpers.js";
+
 const chosen = new WeakMap();
 
 /** The files of a form's drop zone, each as {file, path}. */
@@ -24,8 +26,9 @@ export function watchDropzone(zone) {
 
   function choose(files) {
     chosen.set(zone, files);
-    const megabytes = (files.reduce((sum, { file }) => sum + file.size, 0) / 1e6).toFixed(1);
-    status.value = `${files.length === 1 ? files[0].path : `${files.length} files`}, ${megabytes} MB`;
+    const bytes = sizeOf(files);
+    const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+    status.value = `${files.length === 1 ? files[0].path : `${files.length} files`}, ${size}`;
     zone.dispatchEvent(new CustomEvent("files-chosen", { bubbles: true, detail: files }));
   }
 

@@ -1,14 +1,16 @@
 // Forms act through the API, so that a page and a program meet the same checks.
 //   data-api     the route            data-method  POST unless given
 //   data-then    the page to open next, with {id} from the answer; without it the page reloads
+//   data-done    what the next page says, with {name} for a field's value; a PATCH or PUT says "Saved."
 //   data-listed  on inputs: all of that name make a list
 //   data-also    on a button: a route to POST to once the form is saved
 import { filesOf } from "./dropzone.js";
-import { newKey, send } from "./requests.js";
+import { make } from "./helpers.js";
+import { send, sendOnce } from "./requests.js";
 import { isLarge, sendResumably } from "./resumable.js";
 
-// A form whose answer was lost keeps its key, so that sending it again creates nothing twice.
-const unansweredKeys = new WeakMap();
+const DONE = "radweb-done";
+const DONE_SHOWN_MS = 6000;
 
 function valuesOf(form, clearing) {
   const values = {};
@@ -34,9 +36,7 @@ export function multipart(values, files) {
   return body;
 }
 
-function element(tag, className, properties) {
-  return Object.assign(document.createElement(tag), { className: `${className} feedback`, ...properties });
-}
+const element = (tag, className, properties) => make(tag, { className: `${className} feedback`, ...properties });
 
 function showRefusal(form, { detail, fields = {} }) {
   const inputs = Object.keys(fields).map((name) => form.querySelector(`.field [name="${CSS.escape(name)}"]`));
@@ -51,8 +51,16 @@ function showRefusal(form, { detail, fields = {} }) {
   inputs.find(Boolean)?.focus();
 }
 
+/** Confirms the form that led to this page. */
+export function showDone() {
+  const toast = document.getElementById("done");
+  toast.textContent = sessionStorage.getItem(DONE);
+  sessionStorage.removeItem(DONE);
+  setTimeout(() => toast.replaceChildren(), DONE_SHOWN_MS);
+}
+
 export async function submitToApi(form, button) {
-  const { api, method = "POST", then } = form.dataset;
+  const { api, method = "POST", then, done = ["PATCH", "PUT"].includes(method) ? "Saved." : "" } = form.dataset;
   form.querySelectorAll(".feedback").forEach((old) => old.remove());
   form.querySelectorAll("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
   const values = valuesOf(form, method === "PATCH");
@@ -67,13 +75,12 @@ export async function submitToApi(form, button) {
     status.textContent = text;
   };
   if (button) button.disabled = true;
-  const key = unansweredKeys.get(form) ?? newKey();
-  unansweredKeys.delete(form);
   try {
     const answer = isLarge(files)
-      ? await sendResumably(files, (parts) => send(method, api, multipart({ ...values, parts }, []), null, key), show)
-      : await send(method, api, files.length ? multipart(values, files) : values, show, key);
+      ? await sendResumably(files, (parts) => sendOnce(form, method, api, multipart({ ...values, parts }, [])), show)
+      : await sendOnce(form, method, api, files.length ? multipart(values, files) : values, show);
     if (button?.dataset.also) await send("POST", button.dataset.also, {});
+    sessionStorage.setItem(DONE, done.replace(/\{(\w+)\}/g, (_, name) => values[name]));
     if (then) location.assign(then.replace("{id}", answer?.id));
     else {
       // Firefox would refill the form after the reload, and the next scans would go under the last tag.
@@ -81,8 +88,6 @@ export async function submitToApi(form, button) {
       location.reload();
     }
   } catch (refusal) {
-    if (refusal.passing) unansweredKeys.set(form, key);
-    if (refusal.code === "idempotency_key_reused") refusal.detail = "Your earlier try did arrive. Reload to see it, or send this as well.";
     showRefusal(form, refusal);
     progress.remove();
     status.remove();

@@ -1,5 +1,5 @@
 // Corrections are kept in the tab until they are saved, so that they outlast a turn of the page.
-import { send } from "./requests.js";
+import { sendOnce } from "./requests.js";
 
 const STEPS = { ArrowRight: 1, ArrowLeft: -1 };
 const bar = document.getElementById("corrections");
@@ -50,7 +50,7 @@ document.addEventListener("keydown", (event) => {
 save.addEventListener("click", async () => {
   save.disabled = true;
   try {
-    const { id } = await send("POST", route, { corrections: Object.fromEntries(corrections) });
+    const { id } = await sendOnce(save, "POST", route, { corrections: Object.fromEntries(corrections) });
     sessionStorage.removeItem(route);
     location.assign(`/calibrations/${id}/`);
   } catch (refusal) {

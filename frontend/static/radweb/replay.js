@@ -1,4 +1,4 @@
-import { draw } from "./plots.js";
+import { BLUE, draw, ORANGE } from "./plots.js";
 
 const SECONDS_SHOWN = 20;
 const form = document.getElementById("replay");
@@ -20,8 +20,8 @@ function show(samples, answers) {
   });
   return draw(document.getElementById("live-plot"), {
     data: [
-      curve("Measured", samples, (sample) => sample.time_s, { color: "#0b5cad" }),
-      curve("Forecast", answers, (answer) => answer.target_s, { color: "#c96a00", dash: "dot" }),
+      curve("Measured", samples, (sample) => sample.time_s, { color: BLUE }),
+      curve("Forecast", answers, (answer) => answer.target_s, { color: ORANGE, dash: "dot" }),
     ],
     layout: {
       margin: { l: 56, r: 12, t: 28, b: 44 },
@@ -33,7 +33,10 @@ function show(samples, answers) {
 }
 
 async function start() {
-  const table = await (await fetch(form.dataset.trace)).text();
+  button.disabled = true;
+  const table = await fetch(form.dataset.trace).then((answer) => answer.ok && answer.text()).catch(() => null);
+  button.disabled = false;
+  if (!table) return advise("bad", "No stream", "The trace could not be fetched. Reload the page.");
   const rows = table.trim().split("\n").slice(1).map((line) => line.split(",").map(Number));
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
   const samples = [], answers = [], sentAt = [];
@@ -44,6 +47,7 @@ async function start() {
     const began = performance.now();
     button.textContent = "Stop";
     timers = [setInterval(() => show(samples, answers), 150), setInterval(() => {
+      if (socket.readyState !== WebSocket.OPEN) return;
       for (; next < rows.length && rows[next][0] * 1000 <= performance.now() - began; next++) {
         const [time_s, ...position] = rows[next];
         samples.push({ time_s, position });

@@ -1,8 +1,23 @@
 const STALL_MS = 60_000;
 const KEEP_SIGNED_IN_MS = 60_000;
 
+const unansweredKeys = new WeakMap();
+
 // crypto.randomUUID is missing on a page that came without TLS.
-export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** Like `send`. A `sender` whose answer was lost keeps its key, so that trying again creates nothing twice. */
+export async function sendOnce(sender, method, url, body, onProgress) {
+  const key = unansweredKeys.get(sender) ?? newKey();
+  unansweredKeys.delete(sender);
+  try {
+    return await send(method, url, body, onProgress, key);
+  } catch (refusal) {
+    if (refusal.passing) unansweredKeys.set(sender, key);
+    if (refusal.code === "idempotency_key_reused") refusal.detail = "Your earlier try did arrive. Reload to see it, or send this as well.";
+    throw refusal;
+  }
+}
 
 /** Resolves to the API's answer. A refusal is its error, with `passing` set if trying again may help. */
 export function send(method, url, body, onProgress, idempotencyKey) {

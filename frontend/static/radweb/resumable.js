@@ -1,4 +1,5 @@
 // Large uploads go piece by piece. The server keeps the offset, so a reload loses nothing.
+import { pause, sizeOf } from "./helpers.js";
 import { send } from "./requests.js";
 import { crc32, zipOf } from "./zip.js";
 
@@ -9,8 +10,6 @@ const SMALLEST_PIECE = MIB / 16;
 const LARGEST_PIECE = 8 * MIB;
 const QUICK_PIECE_MS = 5000;
 const LONGEST_PAUSE_MS = 15_000;
-
-const sizeOf = (files) => files.reduce((sum, { file }) => sum + file.size, 0);
 
 export const isLarge = (files) => sizeOf(files) > LARGE_BYTES;
 
@@ -28,13 +27,13 @@ async function fingerprint(file) {
 }
 
 async function persist(attempt, onFailure) {
-  for (let pause = 500; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+  for (let waitMs = 500; ; waitMs = Math.min(2 * waitMs, LONGEST_PAUSE_MS)) {
     try {
       return await attempt();
     } catch (refusal) {
       if (!refusal.passing) throw refusal;
       onFailure();
-      await new Promise((resolve) => setTimeout(resolve, pause));
+      await pause(waitMs);
     }
   }
 }

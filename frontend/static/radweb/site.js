@@ -1,4 +1,4 @@
-import { submitToApi } from "./forms.js";
+import { showDone, submitToApi } from "./forms.js";
 import { watchDropzone } from "./dropzone.js";
 import { drawPlots } from "./plots.js";
 
@@ -6,6 +6,7 @@ const offline = document.getElementById("offline");
 
 document.querySelectorAll(".dropzone").forEach(watchDropzone);
 drawPlots();
+showDone();
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;

@@ -1,6 +1,7 @@
 // Each drop uses up its tag and its files, so that neither can pass to the next person.
 import { multipart } from "./forms.js";
-import { send } from "./requests.js";
+import { pause } from "./helpers.js";
+import { sendOnce } from "./requests.js";
 
 const POLL_MS = 250;
 const RETRY_MS = 2000;
@@ -9,8 +10,6 @@ const REMEMBERED = "radweb-instrument";
 const form = document.getElementById("station");
 const outcomes = document.getElementById("outcomes");
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
 /** Selected, so that the next tag scanned replaces this one instead of being added to it. */
 function offerTag(tag) {
   form.casualty.value = tag;
@@ -18,11 +17,20 @@ function offerTag(tag) {
   form.casualty.select();
 }
 
+const askAbout = (uploadId) => fetch(`?upload=${uploadId}`).catch(() => null);
+const cardIn = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html").body.children[0];
+
+/** New scans can withdraw an earlier person's clearance, as when the same files come under two tags. */
+async function renew(card) {
+  const answer = await askAbout(card.dataset.answered);
+  if (answer?.status === 200 && !answer.redirected) card.replaceWith(await cardIn(answer));
+}
+
 async function outcomeOf(uploadId, status) {
   for (;;) {
-    const answer = await fetch(`?upload=${uploadId}`).catch(() => null);
+    const answer = await askAbout(uploadId);
     if (answer?.redirected) throw { detail: "The scans are stored, but you are signed out. Reload the page." };
-    if (answer?.status === 200) return new DOMParser().parseFromString(await answer.text(), "text/html").body.children[0];
+    if (answer?.status === 200) return cardIn(answer);
     status.textContent = answer?.ok ? "The scans are stored." : "The scans are stored. The server does not answer.";
     await pause(answer?.ok ? POLL_MS : RETRY_MS);
   }
@@ -34,10 +42,10 @@ async function deliver(card, values, files) {
   again.hidden = true;
   title.textContent = "Sending…";
   try {
-    const { id } = await send("POST", form.dataset.uploads, multipart(values, files));
+    const { id } = await sendOnce(card, "POST", form.dataset.uploads, multipart(values, files));
     title.textContent = "Reading…";
     const outcome = await outcomeOf(id, status);
-    outcome.dataset.answered = "";
+    outcomes.querySelectorAll("[data-answered]").forEach(renew);
     card.replaceWith(outcome);
   } catch ({ detail }) {
     card.classList.add("bad");

@@ -1,3 +1,5 @@
+import { make } from "./helpers.js";
+
 const { url, layers: served, grid, mrTop, curve } = JSON.parse(document.getElementById("viewer-data").textContent);
 const viewer = document.getElementById("viewer");
 const controls = viewer.querySelector("form");
@@ -31,7 +33,6 @@ const LAYERS = [
 
 const point = grid.shape.map((size) => size >> 1);
 const millimetres = (steps) => steps.map((step, axis) => grid.origin_mm[axis] + step * grid.step_mm);
-const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
 
 class Plane {
   constructor(name) {
@@ -51,7 +52,7 @@ class Plane {
     const figure = make("figure");
     Object.assign(figure.dataset, { left: this.left, up: this.up });
     figure.append(canvas, make("figcaption", { textContent: layer.scale ? `${layer.name} (${layer.scale})` : layer.name }));
-    canvas.addEventListener("pointermove", (event) => this.read(event));
+    canvas.addEventListener("pointermove", (event) => this.read(this.pixelAt(event)));
     canvas.addEventListener("click", (event) => move(this.stepsAt(this.pixelAt(event))));
     canvas.addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -78,9 +79,8 @@ class Plane {
     return value(this.values[needs[0]][pixel], this.values[needs[1]]?.[pixel]);
   }
 
-  read(event) {
+  read([column, row]) {
     if (!this.values) return;
-    const [column, row] = this.pixelAt(event);
     const place = millimetres(Object.assign([...point], this.stepsAt([column, row]))).map((mm) => mm.toFixed(0));
     const values = LAYERS.map((layer) => {
       const value = this.valueOf(layer, row * this.width + column);
@@ -106,6 +106,8 @@ class Plane {
         this.draw();
       }
       this.draw();
+      // A keyboard cannot point, so it reads the chosen point.
+      if (this.slider === document.activeElement) this.read([point[this.across], this.flipped(point[this.down])]);
     } catch {
       readout.value = "The slice could not be fetched, so these pictures may be out of date. Reload the page.";
     }
