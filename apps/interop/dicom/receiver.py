@@ -12,6 +12,7 @@ from pynetdicom.transport import ThreadedAssociationServer
 
 from apps.interop.dicom.instances import SOP_CLASSES, TRANSFER_SYNTAXES, UNCOMPRESSED, Refused, Status
 from apps.interop.dicom.models import Caller
+from apps.interop.dicom.promptness import PROMPTLY
 from apps.interop.dicom.services.peers import admitted_caller
 from apps.interop.dicom.services.receiving import Delivery
 
@@ -38,6 +39,8 @@ def listen(host: str, port: int) -> ThreadedAssociationServer:
         (evt.EVT_REQUESTED, _admit),
         (evt.EVT_C_STORE, _store),
         (evt.EVT_RELEASED, _finish),
+        (evt.EVT_ABORTED, lambda event: connection.close()),
+        PROMPTLY,
     ]
     server = entity.start_server((host, port), block=False, evt_handlers=handlers)
     assert server
@@ -67,14 +70,14 @@ def _admit(event: evt.Event) -> None:
 def _store(event: evt.Event) -> int:
     delivery, status = _deliveries[event.assoc], Status.NOT_AUTHORISED
     try:
-        with closing(connection):
-            if caller := _caller_of(event.assoc):
-                delivery.take(caller.filed_by, caller.team_id, event.encoded_dataset())
-                return Status.SUCCESS.value
+        if caller := _caller_of(event.assoc):
+            delivery.take(caller.filed_by, caller.team_id, event.encoded_dataset())
+            return Status.SUCCESS.value
     except Refused as refusal:
         status = refusal.status
     except DatabaseError:
         status = Status.OUT_OF_RESOURCES
+    connection.close()  # It may be the cause. Otherwise it serves the next image too.
     delivery.lost_an_image = True
     return status.value
 

@@ -11,6 +11,7 @@ from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 from apps.core.progress import Progress
 from apps.interop.dicom.instances import CT_IMAGE, UNCOMPRESSED, Status
 from apps.interop.dicom.models import Destination
+from apps.interop.dicom.promptness import PROMPTLY
 
 SECONDS_TO_CONNECT = 10
 REJECTED_TRANSIENT = 2
@@ -57,7 +58,9 @@ def _associate(destination: Destination, own_title: str) -> Association:
     entity.connection_timeout = SECONDS_TO_CONNECT
     entity.add_requested_context(CT_IMAGE, list(UNCOMPRESSED))
     try:
-        association = entity.associate(destination.host, destination.port, ae_title=destination.ae_title)
+        association = entity.associate(
+            destination.host, destination.port, ae_title=destination.ae_title, evt_handlers=[PROMPTLY]
+        )
     except (OSError, UnicodeError) as error:
         raise NotStored("The destination's host cannot be found.", may_pass=True) from error
     if association.is_established:
