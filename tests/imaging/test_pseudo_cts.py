@@ -14,7 +14,7 @@ from apps.imaging.services import volumes
 from apps.imaging.services.training import Checkpoints
 from apps.uploads.models import Blob
 from tests.imaging.department import Department, cohort, files_of_head, head
-from tests.imaging.dicom_files import mr_series
+from tests.imaging.dicom_files import ct_series, mr_series
 from tests.imaging.science.small_heads import misplaced, sliced
 
 
@@ -102,6 +102,24 @@ def test_depths_follow_the_real_ct_and_the_teams_curve(department):
     assert np.mean(department.get(f"{route}depths/", **centre)["ct_mm"]) > 1.1 * np.mean(depths["ct_mm"])
     assert department.post("density-curves/", table="0 1\nwords").status_code == 400
     assert department.client.get(f"/api/v1/{route}depths/?x=900&y=0&z=0").status_code == 400
+
+
+def test_a_pseudo_ct_that_comes_back_is_not_taken_for_a_real_one(department):
+    t1 = department.series()["mr_t1"]
+    made = department.run("pseudo-cts/", series=t1, model=department.train())["id"]
+    files = ct_series(
+        head().ct, patient_id="P1", patient_name="Test^Head", ImageType=["DERIVED", "SECONDARY", "SYNTHETIC"]
+    )
+    [returned], _ = department.upload(files)
+    compared = department.post(f"pseudo-cts/{made}/compare/", series_ct=returned["id"])
+    trained = department.post("pseudo-ct-models/", series=[t1, returned["id"]])
+    assert ["synthetic CT" in answer.json()["detail"] for answer in (compared, trained)] == [True, True]
+    cohort = {f"A/ct/{name}": content for name, content in files.items()} | {
+        "A/mr_t1.nii.gz": nifti_bytes(head().t1, "")
+    }
+    assert (
+        "synthetic CT" in department.run("pseudo-ct-models/", {"a.zip": zip_files(cohort)}, "failed")["error"]["detail"]
+    )
 
 
 def test_an_archive_without_pairs_is_refused(department):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from apps.core.errors import InputError
 from apps.core.progress import Progress, part_of
@@ -46,3 +46,9 @@ class LeftOut:
         if not self.errors:
             return InputError(reason)
         return InputError(f"{reason} Pairs left out: {len(self.errors)}. {self.errors[0]}", self.errors[0].needs)
+
+
+def require_measured(ct_header: dict[str, Any], name: str) -> None:
+    """A pseudo-CT that comes back from a PACS must not be learnt from, or scored against."""
+    if ct_header.get("synthetic"):
+        raise InputError(f"{name} is marked as a synthetic CT. Use one from a scanner.")

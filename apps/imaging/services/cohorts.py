@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 from apps.core.errors import InputError
 from apps.core.progress import Progress
 from apps.imaging.models import Series
+from apps.imaging.science.refusals import require_measured
 from apps.imaging.science.volume import Pair
 from apps.imaging.services import volumes
 from apps.imaging.services.importing import sources_of
@@ -77,6 +78,7 @@ def stored_pairs(series: Iterable[Series]) -> list[StoredPair]:
             raise InputError(
                 f"Choose one CT, one T1 and at most one T2 for patient #{patient_id}, not {found}.", ["series"]
             )
+        require_measured(cts[0].header, str(cts[0]))
         pairs.append(StoredPair(t1s[0], cts[0], t2s[0] if t2s else None))
     return pairs
 

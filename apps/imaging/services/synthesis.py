@@ -12,6 +12,7 @@ from apps.accounts.models import Role, User
 from apps.core.errors import Conflict, InputError
 from apps.core.progress import Progress
 from apps.imaging.models import PseudoCt, PseudoCtModel, Series
+from apps.imaging.science.refusals import require_measured
 from apps.imaging.science.vocabulary import Method
 from apps.imaging.science.volume import Pair, Volume
 from apps.imaging.services import volumes
@@ -102,6 +103,7 @@ def start_comparison(user: User, pseudo_ct: PseudoCt, series_ct: Series) -> Pseu
     computed(pseudo_ct)
     if series_ct.modality != "CT" or series_ct.patient_id != pseudo_ct.series.patient_id:
         raise InputError("Choose a CT of the same patient.", ["series_ct"])
+    require_measured(series_ct.header, str(series_ct))
     return _queue(user, pseudo_ct, "imaging.compare", f"Compare pseudo-CT {pseudo_ct.pk} with a CT", ct_id=series_ct.pk)
 
 

@@ -83,6 +83,7 @@ def read_header(dataset: Dataset) -> dict[str, Any]:
     if header["contrast_agent"].lower() in ("no", "none"):
         del header["contrast_agent"]
     header["field_strength_t"] = number(dataset, "MagneticFieldStrength")
+    header["synthetic"] = "SYNTHETIC" in image_type(dataset)
     is_mr = text(dataset, "Modality") == "MR"
     return {key: value for key, value in header.items() if value} | {
         "weighting": _weighting(dataset) if is_mr else "",

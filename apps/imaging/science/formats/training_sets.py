@@ -10,6 +10,7 @@ from apps.core.errors import InputError
 from apps.imaging.science.formats.naming import stem
 from apps.imaging.science.formats.reading import read_images
 from apps.imaging.science.formats.results import Image, Refusal, Source
+from apps.imaging.science.refusals import require_measured
 from apps.imaging.science.volume import Pair
 
 _ROLE = re.compile(r"(?P<mr_t1>mri?|(?:mri?)?t1w?)|(?P<mr_t2>(?:mri?)?t2w?)|(?P<ct>ct)|(?P<mask>mask)")
@@ -29,6 +30,7 @@ class TrainingSet:
         identifiers = {image.header.get("patient_id") for image in images.values()} - {None}
         if len(identifiers) > 1:
             raise InputError(f"{self.folder}: its images have different patient IDs.")
+        require_measured(images["ct"].header, f"{self.folder}: its ct")
         volumes = {role: image.volume for role, image in images.items()}
         pair = Pair(self.patient, volumes["mr_t1"], volumes["ct"], volumes.get("mr_t2"), volumes.get("mask"))
         header = images["mr_t1"].header
