@@ -210,3 +210,9 @@ def test_a_longer_page_takes_no_more_queries(member, incident):
             assert len(found(member, f"Observation?_count={size}")) == size
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(("start", "matches"), [("mul", 1), ("M%C3%9CLL", 1), ("m_l", 0), ("%25", 0), ("ull", 0)])
+def test_a_name_is_found_whatever_its_accents(member, team, start, matches):
+    Patient.objects.create(team=team, identifier="1", family_name="Müller")
+    assert valid(member.get(f"/fhir/Patient?family={start}"))["total"] == matches

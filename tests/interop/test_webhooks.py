@@ -222,3 +222,8 @@ def test_real_workers_send_without_being_asked(running_radweb, receiver):
         assert Verifier(hook["secret"]).verify(*receiver.received[0])["type"] == "ping"
     finally:
         api.request("DELETE", f"webhooks/{hook['id']}/")
+
+
+def test_a_form_that_leaves_out_a_choice_gets_its_default(member, receiver):
+    hook = member.post("/api/v1/webhooks/", {"url": receiver.url, "jobs": "false"}).json()
+    assert (hook["jobs"], hook["decisions"], hook["drills"]) == (False, True, False)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import reduce
 
-from django.db.models import Q
+from django.db.models import Func, Q, TextField, Value
+from django.db.models.lookups import IStartsWith
 from django.utils import timezone
 
 from apps.core.errors import InputError
@@ -67,8 +68,17 @@ def by_id(field: str) -> Callable[[str], Q]:
     return lambda text: Q(**{field: int(text)}) if NUMBER.fullmatch(text) else NOTHING
 
 
+class Unaccented(Func):
+    template = r"regexp_replace(normalize(%(expressions)s, NFD), '[\u0300-\u036f]', '', 'g')"
+    output_field = TextField()
+
+
 def by_start(*fields: str) -> Callable[[str], Q]:
-    return lambda text: reduce(operator.or_, (Q(**{f"{field}__istartswith": unescaped(text)}) for field in fields))
+    def condition(text: str) -> Q:
+        start = Unaccented(Value(unescaped(text)))
+        return reduce(operator.or_, (Q(IStartsWith(Unaccented(field), start)) for field in fields))
+
+    return condition
 
 
 def by_patient_key(path: str = "") -> Callable[[str], Q]:

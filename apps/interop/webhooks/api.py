@@ -12,6 +12,9 @@ from apps.interop.webhooks.models import Delivery, Webhook
 
 class WebhookSerializer(serializers.ModelSerializer[Webhook]):
     team = VisibleField(Team, required=False)
+    # Declared, because a model's boolean that a form leaves out is taken for false.
+    jobs = serializers.BooleanField(default=True, help_text="Report each finished job.")
+    decisions = serializers.BooleanField(default=True, help_text="Report each change of a decision.")
 
     class Meta:
         model = Webhook
