@@ -1,3 +1,5 @@
+import re
+
 import httpx
 from playwright.sync_api import expect
 
@@ -13,7 +15,7 @@ def follow(page, name):
 def test_a_new_user_is_added_locked_out_and_let_in_again(
     page, open_page, sign_in, screenshot, expected_statuses, running_radweb
 ):
-    expected_statuses.add(429)
+    expected_statuses.update({409, 429})
     running_radweb.command("adduser", "clinician-b", "--team", "Ward B", "--role", "clinician")
     # Not as admin, whom the other tests expect to be in one team.
     printed = running_radweb.command("adduser", "administrator-c", "--team", "Ward C", "--role", "administrator")
@@ -55,6 +57,15 @@ def test_a_new_user_is_added_locked_out_and_let_in_again(
 
     follow(sign_in(visitor, "operator-a", password), "operator-a")
     expect(visitor.get_by_text("Operator, Physicist")).to_be_visible()
+    admin = sign_in(open_page(), "admin", running_radweb.admin_password)
+    admin.goto("/teams/1/")
+    admin.get_by_text("Add someone who has an account").click()
+    admin.locator("#existing-user").get_by_label("User name").fill("operator-a")
+    admin.locator("#existing-user").get_by_label("Operator").check()
+    press(admin, "Add to team")
+    visitor.goto(re.search(r"\S*/join/\S+", admin.get_by_role("alert").inner_text())[0])
+    expect(visitor.get_by_text("admin invites you as operator")).to_be_visible()
+    screenshot("invitation", visitor)
     press(visitor, "Sign out")
     expect(visitor.get_by_role("heading", name="Sign in")).to_be_visible()
 

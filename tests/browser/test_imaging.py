@@ -47,7 +47,8 @@ def test_from_upload_to_export(page, screenshot):
     page.get_by_label("Model", exact=True).select_option(label="Phantoms v1, approved")
     page.get_by_role("button", name="Make pseudo-CT").click()
     page.get_by_role("button", name="Compare").click(timeout=120_000)
-    expect(page.get_by_text("Pseudo-CT − CT:")).to_be_visible(timeout=120_000)
+    expect(page.get_by_role("heading", name="Against CT")).to_be_visible(timeout=120_000)
+    expect(page.get_by_text("Pseudo-CT − CT:")).to_be_visible()
 
     axial = page.locator(".plane").first
     expect(page.locator(".plane:not([data-slice=''])")).to_have_count(3)

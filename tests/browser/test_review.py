@@ -22,7 +22,7 @@ def test_from_a_clearance_to_a_recall_and_a_new_sign_off(page, screenshot):
     page.get_by_text("Wrong tag or wrong scans").click()
     page.get_by_label("Correct the tag to").fill("R2")
     press("Correct")
-    expect(page.get_by_text("To be recalled.")).to_be_visible()
+    expect(page.get_by_text("To be recalled.", exact=True)).to_be_visible()
     screenshot("casualty-recalled")
 
     page.get_by_role("link", name="Recalls and sign-off").click()
