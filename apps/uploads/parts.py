@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -30,7 +30,7 @@ class PartFile:
         if not part.sha256:
             raise InputError(f"Only {part.offset} of the {part.size} bytes of {part.name} have arrived.", ["parts"])
         self.part, self.name, self.size, self.position = part, part.name, part.size, 0
-        self.blob_id, self.sha256 = _unused_blob_id(part), part.sha256
+        self.blob_id, self.sha256 = unused_blob_id(part), part.sha256
 
     def read(self, size: int = -1) -> bytes:
         [content] = blobs.read_ranges(self.blob_id, [(self.position, self.size if size < 0 else size)])
@@ -44,7 +44,7 @@ class PartFile:
         """Django closes each file of a request."""
 
 
-def _unused_blob_id(part: Part) -> int:
+def unused_blob_id(part: Part) -> int:
     if part.blob_id is None:
         raise Conflict(f"{part.name} has arrived already, in upload {part.upload_id}.")
     return part.blob_id
@@ -53,7 +53,7 @@ def _unused_blob_id(part: Part) -> int:
 def begin(user: User, name: str, size: int, key: str = "") -> Part:
     if size > settings.UPLOAD_MAX_BYTES:
         raise RequestDataTooBig(f"One file may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB.")
-    _discard_abandoned()
+    discard_abandoned()
     with transaction.atomic():
         User.objects.select_for_update(no_key=True).get(pk=user.pk)  # One at a time, so that the limits hold.
         waiting = Part.objects.filter(created_by=user, upload=None)
@@ -65,42 +65,13 @@ def begin(user: User, name: str, size: int, key: str = "") -> Part:
                 f"One user may have {MAX_WAITING:,} unfinished files, of {MAX_WAITING_BYTES // 2**30} GiB in all. "
                 f"Finish some first; an abandoned one is removed after {KEPT_FOR.days} days."
             )
-        return _create(user, name, size, key)
-
-
-def begin_unsized(user: User, name: str) -> Part:
-    """For a file within a request, whose size shows only at its end. `extend` it, and then `finish` it."""
-    _discard_abandoned()
-    return _create(user, name, size=0, key="")
+        return create(user, name, size, key)
 
 
 @transaction.atomic
-def _create(user: User, name: str, size: int, key: str) -> Part:
+def create(user: User, name: str, size: int, key: str = "") -> Part:
     blob = Blob.objects.create(sha256=UNNAMED + uuid.uuid4().hex, size=size)
     return Part.objects.create(created_by=user, name=name, size=size, key=key, blob=blob)
-
-
-@transaction.atomic(durable=True)
-def extend(part: Part, piece: memoryview) -> None:
-    """Each piece but the last is of whole chunks. None waits for the disk: the commit of `finish` does so for all."""
-    with connection.cursor() as cursor:
-        cursor.execute("SET LOCAL synchronous_commit = off")
-    first, size = part.offset // blobs.CHUNK_BYTES, part.offset + len(piece)
-    _change_if_intact(part, offset=size, size=size)
-    blobs.write_chunks(_unused_blob_id(part), first, piece)
-
-
-@transaction.atomic
-def finish(part: Part, sha256: str) -> Part:
-    _change_if_intact(part, sha256=sha256)
-    Blob.objects.filter(pk=_unused_blob_id(part)).update(size=part.size)
-    return part
-
-
-def _change_if_intact(part: Part, **changes: int | str) -> None:
-    if not Part.objects.filter(pk=part.pk, offset=part.offset).update(**changes, updated_at=timezone.now()):
-        raise OperationalError("The database was restarted, and lost a piece of a file that was arriving.")
-    vars(part).update(changes)
 
 
 @transaction.atomic
@@ -111,7 +82,7 @@ def append(part: Part, offset: int, piece: bytes) -> Part:
         raise InputError(f"This piece passes the end of the file, which has {part.size} bytes.")
     if not offset <= part.offset < offset + len(piece):
         return part
-    blob_id = _unused_blob_id(part)
+    blob_id = unused_blob_id(part)
     first, filled = divmod(part.offset, blobs.CHUNK_BYTES)
     [begun] = blobs.read_ranges(blob_id, [(part.offset - filled, filled)])
     Chunk.objects.filter(blob_id=blob_id, position=first).delete()
@@ -134,7 +105,7 @@ def claim(files: Sequence[PartFile], upload: Upload) -> None:
     """A part enters one upload only, so a request whose answer was lost can be repeated."""
     for file in sorted(files, key=lambda file: file.part.pk):
         part = _locked(file.part)
-        _unused_blob_id(part)
+        unused_blob_id(part)
         part.upload, part.blob = upload, None
         part.save()
 
@@ -154,7 +125,7 @@ def release(files: Sequence[PartFile]) -> None:
     Blob.objects.filter(pk__in=[file.blob_id for file in files], sha256__startswith=UNNAMED).delete()
 
 
-def _discard_abandoned() -> None:
+def discard_abandoned() -> None:
     discard(Part.objects.filter(updated_at__lt=timezone.now() - KEPT_FOR))
 
 

@@ -16,9 +16,9 @@ from django.core.files.uploadhandler import FileUploadHandler
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 
-from apps.uploads import blobs, parts
+from apps.uploads import blobs
 from apps.uploads.archive import is_zip
-from apps.uploads.models import Part
+from apps.uploads.growing import GrowingPart
 
 PIECE_BYTES = 8 * blobs.CHUNK_BYTES
 
@@ -64,21 +64,21 @@ class ReceivingHandler(FileUploadHandler):
         super().new_file(field_name, file_name, *args, **kwargs)
         self.digest, self.piece = hashlib.sha256(), bytearray()
         self.may_be_part = self.is_long and is_zip(file_name)
-        self.part: Part | None = None
+        self.part: GrowingPart | None = None
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         self.piece += raw_data
         if len(self.piece) < PIECE_BYTES:
             return
         if self.may_be_part and self.part is None:
-            self.part = parts.begin_unsized(self.request.user, str(self.file_name))
-            self.request.own_parts.append(self.part.pk)
+            self.part = GrowingPart(self.request.user, str(self.file_name))
+            self.request.own_parts.append(self.part)
         self._put_away(PIECE_BYTES)
 
     def file_complete(self, file_size: int) -> Any:
         self._put_away(len(self.piece))
         if self.part:
-            return parts.PartFile(parts.finish(self.part, self.digest.hexdigest()))
+            return self.part.finish(self.digest.hexdigest())
         self.spool.flush()
         window: Any = Window(self.spool, self.spool.tell() - file_size, file_size)
         received = ReceivedFile(window, self.file_name, self.content_type, file_size)
@@ -86,13 +86,12 @@ class ReceivingHandler(FileUploadHandler):
         return received
 
     def _put_away(self, size: int) -> None:
-        with memoryview(self.piece)[:size] as piece:
-            self.digest.update(piece)
-            if self.part:
-                parts.extend(self.part, piece)
-            else:
-                self.spool.write(piece)
-        self.piece = self.piece[size:]
+        piece, self.piece = memoryview(self.piece)[:size], self.piece[size:]
+        self.digest.update(piece)
+        if self.part:
+            self.part.add(piece)
+        else:
+            self.spool.write(piece)
 
 
 def discarding_own_parts(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[Any], HttpResponse]:
@@ -103,8 +102,8 @@ def discarding_own_parts(get_response: Callable[[HttpRequest], HttpResponse]) ->
         try:
             return get_response(request)
         finally:
-            if request.own_parts:
-                with suppress(DatabaseError):  # Then they expire, like any abandoned part.
-                    parts.discard(Part.objects.filter(pk__in=request.own_parts))
+            with suppress(DatabaseError):  # Then they expire, like any abandoned part.
+                for part in request.own_parts:
+                    part.discard()
 
     return respond

@@ -23,6 +23,9 @@ ACCESS_SETTINGS = {"listen_addresses": "", "unix_socket_directories": ".", "unix
 INITIAL_SETTINGS = {
     "shared_buffers": "256MB",
     "work_mem": "16MB",
+    # With no replica to read its log again, PostgreSQL keeps it out of the page cache.
+    "wal_level": "minimal",
+    "max_wal_senders": "0",
     "wal_buffers": "64MB",
     "wal_init_zero": "off",
     "max_wal_size": "2GB",

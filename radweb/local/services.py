@@ -9,10 +9,12 @@ from radweb.local.supervisor import GRACE_SECONDS, Service
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # Threads that spin while they wait run many times slower as soon as another process needs a core.
 SHARED_CORES = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
+# glibc would hand a bulk upload's buffers back to the system, and fault them in again page by page.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 # Jobs at once, niceness and threads. Triage comes first, on a core a job; the others share what it leaves idle.
 QUEUES = {
     "triage": (2, 0, ONE_THREAD),
-    "bulk": (2, 2, ONE_THREAD),
+    "bulk": (2, 2, ONE_THREAD | KEEP_MEMORY),
     "analysis": (2, 5, SHARED_CORES),
     "training": (1, 10, SHARED_CORES),
 }
@@ -30,7 +32,7 @@ def web_server(address: Address) -> Service:
         "--no-server-header",
         f"--timeout-graceful-shutdown={GRACE_SECONDS - 1}",
     )
-    environment = dict(ONE_THREAD)
+    environment = ONE_THREAD | KEEP_MEMORY
     if certificate := address.certificate:
         command += [f"--ssl-certfile={certificate.file}", f"--ssl-keyfile={certificate.key_file}"]
         # Under HSTS a browser would let nobody past its warning about a self-signed certificate.

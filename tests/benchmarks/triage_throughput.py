@@ -56,6 +56,8 @@ def peer_seconds(command, folder, archive):
             with zipfile.ZipFile(source) as packed:
                 packed.extractall(folder / name)
     os.sync()
+    for file in (folder / "incident").glob("*/*"):
+        file.read_bytes()  # Into the page cache, so that the peer is timed warm.
     return float(subprocess.check_output([*shlex.split(command), folder / "calibration", folder / "incident"]))
 
 
@@ -77,7 +79,7 @@ def main():
             archive = write_archive(folder, options.scans // SCANS_PER_PERSON, seed)
             stored, total = send(api, token, instrument, incident, archive)
             line = f"Archive {seed}: stored after {stored:.1f} s, report after {total:.1f} s"
-            if options.peer and seed <= 3:
+            if options.peer:
                 peer = peer_seconds(options.peer, folder, archive)
                 ratios.append(peer / total)
                 line += f"; the peer takes {peer:.1f} s"

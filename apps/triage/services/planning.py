@@ -14,7 +14,9 @@ from apps.triage.services.halves import join_halves
 from apps.triage.services.recordings import Recording
 from apps.uploads.services import reject
 
-BYTES_PER_BATCH = 12 * 2**20
+SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 8 * 2**20, 32 * 2**20
+BATCHES_OF_WHAT_IS_LEFT = 8
+"""Large batches spare queries, and small ones towards the end keep every worker busy."""
 PEOPLE_PER_BATCH = 500
 
 
@@ -45,15 +47,20 @@ def plan(upload: ScanUpload) -> None:
 
 
 def _plans(delivery: Delivery) -> Iterator[Plan]:
-    batch, size = Plan({}, {}), 0
+    sizes = {
+        tag: sum([file.member.size for each in own for file in each.files()])
+        for tag, own in delivery.recordings.items()
+    }
+    batch, size, left = Plan({}, {}), 0, sum(sizes.values())
     for tag in dict.fromkeys([*delivery.recordings, *delivery.people]):
         if tag in delivery.people:
             batch.listed[tag] = delivery.people[tag]
         if (recordings := delivery.recordings.get(tag)) is not None:
             batch.recordings[tag] = recordings
-            size += sum([file.member.size for each in recordings for file in each.files()])
-        if size >= BYTES_PER_BATCH or max(len(batch.recordings), len(batch.listed)) >= PEOPLE_PER_BATCH:
+            size += sizes[tag]
+        enough = min(max(left / BATCHES_OF_WHAT_IS_LEFT, SMALLEST_BATCH_BYTES), LARGEST_BATCH_BYTES)
+        if size >= enough or max(len(batch.recordings), len(batch.listed)) >= PEOPLE_PER_BATCH:
             yield batch
-            batch, size = Plan({}, {}), 0
+            batch, size, left = Plan({}, {}), 0, left - size
     if any(batch):
         yield batch

@@ -24,7 +24,10 @@ class Recording(NamedTuple):
         return [self.main, *self.companions.values()]
 
     def source(self) -> bytes:
-        return self.main.location() + b"".join(file.location(suffix) for suffix, file in self.companions.items())
+        source = self.main.location()
+        for suffix, file in self.companions.items():
+            source += file.location(suffix)
+        return source
 
     def spectra(self, fetched: Fetched, field_unit: str, frequency_ghz: float | None) -> list[Spectrum]:
         companions = {suffix: fetched[file] for suffix, file in self.companions.items()}
