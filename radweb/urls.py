@@ -1,8 +1,8 @@
 from django.urls import include, path
 from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from apps.accounts import urls as accounts
+from apps.core.api_reference import ReferenceView, SchemaView
 from apps.imaging import urls as imaging
 from apps.interop.dicom import urls as dicom
 from apps.interop.fhir import urls as fhir
@@ -17,8 +17,8 @@ from apps.uploads import urls as uploads
 APPS = [accounts, jobs, uploads, learning, patients, triage, respiration, imaging, fhir, webhooks, dicom]
 
 api = [
-    path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="schema", http_method_names=["get"]), name="api-docs"),
+    path("schema/", SchemaView.as_view(), name="schema"),
+    path("docs/", ReferenceView.as_view(), name="api-docs"),
     *(route for app in APPS for route in app.api),
 ]
 

@@ -49,6 +49,11 @@ class Kind:
     share: Callable[..., bool] | None = None
     """Lets another worker do one piece of a running job. Takes its arguments, and answers whether there was one."""
 
+    @property
+    def managers(self) -> tuple[Role, ...]:
+        """Who may cancel such a job, or try it again."""
+        return (*self.roles, Role.ADMINISTRATOR)
+
 
 KINDS: dict[str, Kind] = {}
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.accounts import audit
-from apps.accounts.models import Role, User
+from apps.accounts.models import User
 from apps.core.errors import Conflict
 from apps.jobs.kinds import KINDS
 from apps.jobs.models import Job, JobState
@@ -74,5 +74,5 @@ def retry(user: User, job: Job) -> Job:
 
 
 def _lock_for(user: User, job: Job) -> Job:
-    user.require((*KINDS[job.kind].roles, Role.ADMINISTRATOR), job.team_id)
+    user.require(KINDS[job.kind].managers, job.team_id)
     return Job.objects.select_for_update().get(pk=job.pk)

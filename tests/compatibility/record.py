@@ -1,6 +1,6 @@
 """Records what this version stores, from simulated data: `python -m tests.compatibility.record FOLDER`.
 
-A recorded folder is never rewritten. A version that changes a stored format adds a new one.
+A recorded folder is never rewritten. A version that changes the format of stored arrays or files adds a new one.
 """
 
 import csv

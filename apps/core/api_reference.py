@@ -1,25 +1,49 @@
-"""The OpenAPI schema, arranged for reading."""
+"""The OpenAPI schema, made once in each process: as it is, and arranged for reading."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from django import template
+from django.http import HttpResponse
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.renderers import BaseRenderer, TemplateHTMLRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from apps.core.schema import ERRORS, IDEMPOTENCY_KEY
-
-register = template.Library()
 
 Node = dict[str, Any]
 
 
-@register.simple_tag
+class SchemaView(SpectacularAPIView):
+    schema = None
+
+    def get(self, request: Request) -> HttpResponse:
+        renderer = request.accepted_renderer
+        return HttpResponse(_rendered(type(renderer)), renderer.media_type)
+
+
+class ReferenceView(APIView):
+    renderer_classes = (TemplateHTMLRenderer,)
+    schema = None
+
+    def get(self, request: Request) -> Response:
+        errors = {status: _code_spans(meaning) for status, meaning in ERRORS.items()}
+        return Response({"groups": _groups(), "errors": errors}, template_name="api_reference.html")
+
+
 @cache
-def api_groups() -> dict[str, list[Node]]:
+def _rendered(renderer: type[BaseRenderer]) -> bytes:
+    return renderer().render(_schema(), renderer_context={})
+
+
+@cache
+def _groups() -> dict[str, list[Node]]:
     """The operations under each first part of an address, without what all of them share."""
     groups = defaultdict(list)
     for path, operations in _schema()["paths"].items():
@@ -28,13 +52,7 @@ def api_groups() -> dict[str, list[Node]]:
     return dict(groups)
 
 
-@register.simple_tag
-def api_errors() -> dict[str, str]:
-    return ERRORS
-
-
-@register.filter
-def code_spans(text: str) -> SafeString:
+def _code_spans(text: str) -> SafeString:
     pieces = escape(text).split("`")
     return mark_safe("".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces)))
 
@@ -54,7 +72,7 @@ def _described(operation: Node) -> Node:
     if "requestBody" in operation:
         parts.append(_body("Request", operation["requestBody"], is_request=True))
     answers = (_body(f"Answer {code}", body) for code, body in operation["responses"].items() if code not in ERRORS)
-    return {"description": operation.get("description", ""), "parts": [*parts, *answers]}
+    return {"description": _code_spans(operation.get("description", "")), "parts": [*parts, *answers]}
 
 
 def _body(title: str, body: Node, *, is_request: bool = False) -> Node:
@@ -82,7 +100,7 @@ def _field(name: str, schema: Node, *, required: bool) -> Node:
         "type": _type_of(schema),
         "required": required,
         # The generator appends a list of the choices, each on a line that starts with a star.
-        "description": schema.get("description", "").partition("* `")[0].strip(),
+        "description": _code_spans(schema.get("description", "").partition("* `")[0].strip()),
         "choices": choices,
         "default": schema.get("default", ""),
     }
