@@ -97,6 +97,15 @@ def test_questions(content, needs):
     assert refusal.value.needs == needs
 
 
+def test_the_question_about_many_columns_lists_none_of_them():
+    with pytest.raises(InputError) as refusal:
+        read(table("", TIME, SI, AP, LR, LR, AP, SI))
+    assert str(refusal.value) == (
+        "Say whether the unit of position is mm or cm. The axes are unclear: name the 7 columns in order, each as "
+        "time, si, ap, lr, amplitude or skip. Column 1 is the time."
+    )
+
+
 @pytest.mark.parametrize("axes", ["time,si,ap", "time,si,si,ap", "time,up", "time,si,ap,lr,amplitude", "si,ap,lr,-"])
 def test_axes_that_cannot_be_right_are_asked_again(axes):
     with pytest.raises(InputError) as refusal:

@@ -10,7 +10,7 @@ from apps.respiration.science.formats.columns import Column, read_columns
 from apps.respiration.science.formats.devices import recognise
 from apps.respiration.science.formats.flags import lost_rows
 from apps.respiration.science.formats.layout import Layout, apply_axes, find_layout
-from apps.respiration.science.formats.reading import MAX_RATE_HZ, MIN_RATE_HZ, MIN_SAMPLES, Reading, check_rate
+from apps.respiration.science.formats.reading import MAX_RATE_HZ, MIN_RATE_HZ, MIN_SAMPLES, Reading, check_given_rate
 from apps.respiration.science.formats.titles import MILLIMETRES, POSITIONS
 from apps.respiration.science.trace import Trace
 
@@ -22,7 +22,7 @@ def read_trace(
     name: str, content: bytes, *, unit: str | None = None, axes: str | None = None, rate_hz: float | None = None
 ) -> Reading:
     """The content alone decides the format. `unit` and `rate_hz` apply where the file does not state its own."""
-    check_rate(rate_hz)
+    check_given_rate(rate_hz)
     unit = (unit or "").strip().lower()
     if unit not in ("", "mm", "cm"):
         raise InputError("The unit must be mm or cm.", ["unit"])
@@ -71,12 +71,11 @@ def _ask_what_is_missing(
         raise InputError(f"No column of positions was found among {_titles(columns)}.", ["axes"] * (len(columns) > 1))
     questions = {}
     if not millimetres and (unscaled := [column for column in layout.candidates if not column.scale]):
-        questions["unit"] = f"The file gives no unit for {_titles(unscaled)}: say whether it is mm or cm."
+        questions["unit"] = f"Say whether the unit of {_titles(unscaled) if layout.axes else 'position'} is mm or cm."
     if not layout.axes:
-        seen = f"{layout.time.title} is the time, but the" if layout.time else "The"
         questions["axes"] = (
-            f"{seen} file does not say which one or three of {_titles(layout.candidates)} to use, and as which axes: "
-            f"name its {len(columns)} columns in order, from time, si, ap, lr, amplitude and skip."
+            f"The axes are unclear: name the {len(columns)} columns in order, each as time, si, ap, lr, amplitude or "
+            "skip." + (f" {layout.time.title} is the time." if layout.time else "")
         )
     if not rate_hz and not layout.time:
         # Among several rising columns, naming the axes will also name the time.

@@ -18,6 +18,6 @@ class Reading:
     """How long the file ran before its first position, which is the trace's time 0."""
 
 
-def check_rate(rate_hz: float | None) -> None:
+def check_given_rate(rate_hz: float | None) -> None:
     if rate_hz is not None and not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
         raise InputError(f"The rate must lie between {MIN_RATE_HZ} and {MAX_RATE_HZ} Hz.", ["rate_hz"])

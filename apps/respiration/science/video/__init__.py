@@ -1,4 +1,4 @@
-"""Breathing traces from videos. Only this package imports OpenCV."""
+"""Breathing traces from videos. Import it late: OpenCV is slow to load."""
 
 from apps.respiration.science.video.tracking import track_video
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from apps.core.errors import InputError
 from apps.core.progress import Progress
-from apps.respiration.science.formats.reading import MAX_RATE_HZ, MIN_RATE_HZ, MIN_SAMPLES, Reading, check_rate
+from apps.respiration.science.formats.reading import MAX_RATE_HZ, MIN_RATE_HZ, MIN_SAMPLES, Reading, check_given_rate
 from apps.respiration.science.trace import Trace
 from apps.respiration.science.video.marker import Marker, find_marker
 
@@ -36,7 +36,7 @@ def track_video(
     progress: Progress,
 ) -> Reading:
     """The marker's travel along its main direction, from where it was first seen. `rate_hz` overrides the file's."""
-    check_rate(rate_hz)
+    check_given_rate(rate_hz)
     if not content.startswith(_CONTAINERS) and content[4:8] not in _QUICKTIME_ATOMS:
         raise InputError(_UNREADABLE)
     with tempfile.TemporaryDirectory() as folder:
