@@ -190,3 +190,15 @@ def test_a_decision_is_shown_with_its_dose_reasons_and_advice():
 
 def test_it_is_written_in_the_syntax_of_python_3_8():
     assert ast.parse(inspect.getsource(radweb_sender), feature_version=(3, 8)).body
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [("jeol_scan", "jeol_scan is empty"), ("A1.DSC", "the .DSC and .DTA file of A1.dsc is missing or empty")],
+)
+def test_a_file_that_stays_empty_is_named(tmp_path, capsys, monkeypatch, name, warning):
+    monkeypatch.setattr(radweb_sender, "LONE_HALF_SECONDS", -1)
+    (tmp_path / name).touch()
+    folder = radweb_sender.Folder(tmp_path, settle_seconds=0)
+    assert [folder.read(item) for item in folder.look()] == [None]
+    assert f"Waiting: {warning}." in capsys.readouterr().out

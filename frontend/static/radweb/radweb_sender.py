@@ -170,7 +170,7 @@ class Item(NamedTuple):
 
 
 def suffix_of(path: str) -> str:
-    return path[path.rfind(".") :].lower()
+    return Path(path).suffix.lower()
 
 
 class Folder:
@@ -245,7 +245,8 @@ class Folder:
             return None
         if missing := missing_suffixes(item.name, files):
             if self.quiet_seconds(item) > LONE_HALF_SECONDS:
-                self.warn(f"Waiting: the {' and '.join(missing).upper()} file of {item.name} is missing or empty.")
+                half = f"the {' and '.join(map(str.upper, missing))} file of {item.name} is missing or empty"
+                self.warn(f"Waiting: {half}." if suffix_of(item.name) in PAIRS else f"Waiting: {item.name} is empty.")
             return None
         return files
 
@@ -496,6 +497,7 @@ class Sender:
         if job["state"] != "succeeded":
             reason = job["error"]["detail"] if job["error"] else "It was cancelled."
             say(f"NOT ANALYSED: {reason} See {self.server.url}/{route}")
+        # Read again: the job may have ended since the upload was fetched.
         for rejected in self.server.get(route)["rejected"]:
             if batch.has_new_manifest or not MANIFEST.search(rejected["file"]):
                 say("REJECTED {file}: {reason}".format(**rejected))
