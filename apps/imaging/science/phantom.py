@@ -28,10 +28,14 @@ SKIN = Tissue(0.62, 0.8, 50)
 FAT = Tissue(1.6, 2.0, -90)
 MUSCLE = Tissue(0.62, 0.6, 48)
 CORTICAL_BONE = Tissue(0.1, 0.08, 1350)
+FACE_AND_SPINE_BONE = Tissue(0.15, 0.1, 950)
+THIN_BONE = Tissue(0.15, 0.1, 700)
+SPONGY_BONE = Tissue(0.85, 1.0, 350)
 MARROW = Tissue(0.6, 0.9, 700)
 DURA = Tissue(0.5, 0.7, 60)
 FLUID = Tissue(0.24, 3.2, 10)
 GREY_MATTER = Tissue(0.7, 1.4, 39)
+DEEP_GREY_MATTER = Tissue(0.84, 1.2, 36)
 WHITE_MATTER = Tissue(1.0, 1.0, 28)
 
 
@@ -79,18 +83,19 @@ class _Head:
         tilt = Rotation.from_euler("xyz", random.uniform(-1, 1, 3) * [10, 3, 4], degrees=True).as_matrix()
         placement = tilt / random.uniform(0.9, 1.02, (3, 1))
         self.x, self.y, self.z = (
-            (row[0] * offsets[0] + row[1] * offsets[1] + row[2] * offsets[2]).astype(np.float32) + 1.2 * self.field(55)
+            (row[0] * offsets[0] + row[1] * offsets[1] + row[2] * offsets[2]).astype(np.float32)
+            + 1.2 * self.smooth_noise(55)
             for row in placement
         )
         self.side = np.abs(self.x)
         self.cranium = self.ellipsoid((0, 0, 0), (72, 90, 76))
         face = _blend(self.ellipsoid((0, -38, -62), (58, 56, 58)), self.ellipsoid((0, -92, -48), (10, 15, 22)), 8)
         neck = np.maximum(np.hypot(self.x, self.y - 14) - 54, self.z + 20)
-        scalp_mm = random.uniform(4, 8) + 0.7 * self.field(40)
+        scalp_mm = random.uniform(4, 8) + 0.7 * self.smooth_noise(40)
         self.body = _blend(self.cranium - scalp_mm, _blend(face, neck, 12), 10)
 
-    def field(self, scale_mm: float) -> np.ndarray:
-        """Smooth noise of unit variance, the same at every spacing."""
+    def smooth_noise(self, scale_mm: float) -> np.ndarray:
+        """Of unit variance, the same at every spacing."""
         knots = np.ceil(FIELD_OF_VIEW_MM / scale_mm).astype(int) + 2
         values = self.random.standard_normal(knots, dtype=np.float32)
         for size, count in zip(self.shape, knots, strict=True):
@@ -128,9 +133,9 @@ class _Head:
     def paint_soft_tissue(self) -> None:
         fat_gain = self.random.uniform(-0.3, 0.3)
         self.paint(self.body, SKIN)
-        self.paint(self.body + 1.5, FAT, fat_gain + 0.08 * self.field(8))
+        self.paint(self.body + 1.5, FAT, fat_gain + 0.08 * self.smooth_noise(8))
         under_fat = np.minimum(self.body + self.random.uniform(6, 10), self.cranium - 1.2)
-        fat_streaks = 3 * (self.field(8) - 1.0)
+        fat_streaks = 3 * (self.smooth_noise(8) - 1.0)
         self.paint(np.maximum(under_fat, np.minimum(fat_streaks, self.cranium - 3)), MUSCLE)
 
     def paint_face_and_spine(self) -> None:
@@ -141,20 +146,20 @@ class _Head:
         jaw = np.maximum(np.maximum(jaw_line, np.abs(self.z + 92) - 10), self.y + 22)
         palate = self.ellipsoid((0, -58, -72), (28, 26, 6))
         bones = np.maximum(np.minimum(spine, np.minimum(jaw, palate)), self.body + 5)
-        self.paint(bones, Tissue(0.15, 0.1, 950))
-        self.paint(bones + 1.8, Tissue(0.85, 1.0, 350))
+        self.paint(bones, FACE_AND_SPINE_BONE)
+        self.paint(bones + 1.8, SPONGY_BONE)
 
     def paint_skull(self) -> np.ndarray:
         """Returns the space inside it."""
         floor = 0.8 * (np.interp(self.y, [-90, -50, -15, 25], [-8, -17, -40, -68]).astype(np.float32) - self.z)
         outer = -_blend(-self.cranium, -floor, 10)
         temples = np.exp(-((self.side - 70) ** 2 + (self.y + 15) ** 2 + (self.z + 12) ** 2) / 1200)
-        thickness = np.maximum(self.random.uniform(5.5, 8.5) + 0.9 * self.field(30) - 3.5 * temples, 3)
+        thickness = np.maximum(self.random.uniform(5.5, 8.5) + 0.9 * self.smooth_noise(30) - 3.5 * temples, 3)
         cavity = outer + thickness
-        self.paint(outer, CORTICAL_BONE, self.random.uniform(-0.15, 0.2) + 0.06 * self.field(20))
+        self.paint(outer, CORTICAL_BONE, self.random.uniform(-0.15, 0.2) + 0.06 * self.smooth_noise(20))
         table_mm = self.random.uniform(1.7, 2.4)
         marrow = np.maximum(outer + table_mm, table_mm - cavity)
-        self.paint(marrow, MARROW, np.clip(self.random.uniform(-0.45, 0.6) + 0.22 * self.field(9), -0.8, 1.1))
+        self.paint(marrow, MARROW, np.clip(self.random.uniform(-0.45, 0.6) + 0.22 * self.smooth_noise(9), -0.8, 1.1))
         return cavity
 
     def paint_brain(self, cavity: np.ndarray) -> None:
@@ -162,18 +167,18 @@ class _Head:
         self.paint(cavity, DURA)
         self.paint(np.minimum(cavity + self.random.uniform(0.2, 1.2), cord - 4), FLUID)
         surface = cavity + self.random.uniform(1.5, 3.5)
-        folds = np.minimum(5 * np.abs(self.field(9)), np.where(self.z > 12, self.side, 9))
+        folds = np.minimum(5 * np.abs(self.smooth_noise(9)), np.where(self.z > 12, self.side, 9))
         sulci = folds + np.maximum(-surface - 16, 0) / 2 - self.random.uniform(0.2, 0.8)
         cortex = np.maximum(surface, -sulci)
-        self.paint(cortex, GREY_MATTER, self.random.uniform(-0.08, 0.15) + 0.03 * self.field(10))
+        self.paint(cortex, GREY_MATTER, self.random.uniform(-0.08, 0.15) + 0.03 * self.smooth_noise(10))
         self.paint(np.minimum(cortex + 2.6, cord), WHITE_MATTER)
-        self.paint(self.ellipsoid((19, -8, -4), (9, 18, 9)), Tissue(0.84, 1.2, 36))
+        self.paint(self.ellipsoid((19, -8, -4), (9, 18, 9)), DEEP_GREY_MATTER)
         self.paint(self.ellipsoid((10, 0, 14), (6, 32, 8)) - self.random.uniform(-1, 3), FLUID)
 
     def paint_eyes_and_air(self, cavity: np.ndarray) -> None:
         outside_brain = 1.5 - cavity
         orbits = np.maximum(self.ellipsoid((30, -62, -33), (16, 25, 15)), np.maximum(outside_brain, self.body + 2))
-        self.paint(np.maximum(orbits - 2, np.maximum(-cavity, self.body + 6)), Tissue(0.15, 0.1, 700))
+        self.paint(np.maximum(orbits - 2, np.maximum(-cavity, self.body + 6)), THIN_BONE)
         self.paint(orbits, FAT)
         self.paint(np.maximum(self.ellipsoid((30, -70, -33), (11.5, 11.5, 11.5)), self.body + 1), FLUID)
         sinuses = np.minimum.reduce(
@@ -185,16 +190,16 @@ class _Head:
             ]
         )
         sinuses = np.maximum(
-            sinuses + self.random.uniform(-1.5, 1.5) + self.field(7), np.maximum(outside_brain, self.body + 7)
+            sinuses + self.random.uniform(-1.5, 1.5) + self.smooth_noise(7), np.maximum(outside_brain, self.body + 7)
         )
-        self.paint(np.maximum(sinuses - 1.5, -cavity), Tissue(0.15, 0.1, 700))
+        self.paint(np.maximum(sinuses - 1.5, -cavity), THIN_BONE)
         nose = self.ellipsoid((5, -60, -52), (3, 34, 15))
         pharynx = self.ellipsoid((0, -28, -84), (10, 6, 32))
         self.paint(np.minimum(sinuses, np.maximum(np.minimum(nose, pharynx), self.body + 4)), AIR)
 
     def acquire_mr(self, signal: np.ndarray) -> np.ndarray:
         """A magnitude image: coil bias, Rician noise and an arbitrary gain."""
-        biased = signal * np.exp(0.08 * self.field(110))
+        biased = signal * np.exp(0.08 * self.smooth_noise(110))
         noise = self.random.uniform(0.012, 0.03)
         magnitude = np.hypot(biased + noise * self.white_noise(), noise * self.white_noise())
         return magnitude * self.random.uniform(300, 600)

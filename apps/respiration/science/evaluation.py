@@ -56,11 +56,11 @@ def evaluate(
     estimate = None if surrogate is None else estimate_internal(trace, surrogate, split)
     seen = trace if estimate is None else estimate.trace
 
-    fitted = 0.5 if fit_fraction and method not in NOTHING_TO_FIT else 0.0
-    if fitted:
-        base = fit(method, [seen[:split]], base, seed=seed, progress=part_of(progress, 0, fitted))
+    if fit_fraction and method not in NOTHING_TO_FIT:
+        base = fit(method, [seen[:split]], base, seed=seed, progress=part_of(progress, 0, 0.5))
+        progress = part_of(progress, 0.5, 1)
     stream = Stream(method, base, horizons_s, trace.axes)
-    forecasts, radii, reliable = _replay(stream, seen, len(horizons_s), part_of(progress, fitted, 1))
+    forecasts, radii, reliable = _replay(stream, seen, len(horizons_s), progress)
 
     issued_s, reliable, held = trace.time_s[split:], reliable[split:], _last_measured(seen)[split:]
     common: dict[str, Any] = {"reliable_share": float(reliable.mean())}

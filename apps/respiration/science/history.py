@@ -6,6 +6,9 @@ from apps.respiration.science.trace import Trace
 
 GAP_S = 0.347
 """Thresholds on time avoid multiples of common sample intervals, where rounding would decide them."""
+ARRIVED_AFTER_S = 1.007
+"""By then, a sample's whole path up to the furthest horizon has been measured."""
+UNBROKEN_BEFORE_S = 0.993
 KEPT_SAMPLES = 4096
 
 
@@ -62,13 +65,13 @@ class History:
         """The displacements from the latest sample back to each lag: (axes, lags)."""
         return self.at(self.now_s - lags_s) - self.latest[:, None]
 
-    def teachable_rows(self, before_s: float = 0.993, after_s: float = 1.007) -> np.ndarray:
+    def teachable_rows(self) -> np.ndarray:
         """Samples whose whole future path has arrived, with no gap in it or shortly before."""
         time_s = self.time_s
         if not len(time_s):
             return np.zeros(0, int)
         stretch = np.concatenate([[0], np.cumsum(np.diff(time_s) > GAP_S)])
-        first = np.searchsorted(time_s, time_s - before_s) - 1
-        last = np.searchsorted(time_s, time_s + after_s)
+        first = np.searchsorted(time_s, time_s - UNBROKEN_BEFORE_S) - 1
+        last = np.searchsorted(time_s, time_s + ARRIVED_AFTER_S)
         rows = np.flatnonzero((first >= 0) & (last < len(time_s)))
         return rows[stretch[first[rows]] == stretch[last[rows]]]

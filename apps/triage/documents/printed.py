@@ -39,7 +39,7 @@ def incident_pdf(incident: Incident) -> bytes:
 
 def _row(casualty: Casualty) -> tuple[str, ...]:
     return (
-        " · ".join(filter(None, (casualty.tag, casualty.name))),
+        _tag_and_name(casualty),
         casualty.get_decision_display(),
         _dose(casualty) or "–",
         f"{casualty.scans_valid} of {casualty.scans_total}",
@@ -70,7 +70,7 @@ def casualty_pdf(casualty: Casualty) -> bytes:
         ("Circumstances", "; ".join(str(Circumstance(each).label) for each in casualty.circumstances)),
         ("Notes", casualty.notes),
     ]
-    title = " · ".join(filter(None, (casualty.tag, casualty.name)))
+    title = _tag_and_name(casualty)
     story = [
         pdf.heading(title, 18),
         pdf.facts((name, pdf.printable(value, LONGEST_DETAIL)) for name, value in details),
@@ -82,6 +82,10 @@ def casualty_pdf(casualty: Casualty) -> bytes:
     story += [pdf.facts(calibration_facts(each)) for each in calibrations_of(casualty.calibrations)]
     story.append(pdf.heading(f"{SCOPE} {NOTICE}", 8, pdf.MUTED))
     return pdf.build(title, pdf.one_page(story), imprint(), simulated=incident.simulated)
+
+
+def _tag_and_name(casualty: Casualty) -> str:
+    return " · ".join(filter(None, (casualty.tag, casualty.name)))
 
 
 def _dose(casualty: Casualty) -> str:

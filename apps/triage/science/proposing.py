@@ -69,12 +69,11 @@ def _chance_of_a_tooth(dataset: Dataset, fit: Fit) -> np.ndarray:
     expected = np.column_stack((dataset.dose_gy, np.ones(len(amplitudes)))) * dataset.size[:, None]
     spread = TOOTH_SPREAD * expected
     scatter = []
-    for rows in dataset.valid_by_tooth().values():
+    for tooth, rows in dataset.valid_by_tooth().items():
         centre = amplitudes[rows].mean(axis=0)
         # The prior counts as three scans, so that a tooth which never sat cannot pass noise off as its signal.
-        expected[dataset.tooth == dataset.tooth[rows[0]]] = (len(rows) * centre + 3 * expected[rows[0]]) / (
-            len(rows) + 3
-        )
+        usual = (len(rows) * centre + 3 * expected[rows[0]]) / (len(rows) + 3)
+        expected[dataset.tooth == tooth] = usual
         if dataset.dose_gy[rows[0]] <= np.median(dataset.dose_gy):
             scatter.append(amplitudes[rows] - centre)
     noise = np.cov(np.concatenate(scatter).T) + LEAST_NOISE**2 * np.eye(2) if scatter else np.eye(2)

@@ -26,15 +26,14 @@ class Advice:
 
 def advice(
     decision: str,
-    reasons: str | Sequence[str],
+    reasons: Sequence[str],
     scans_valid: int,
     scans_total: int,
     dose_gy: float | None,
     dose_high_gy: float | None,
     threshold_gy: float,
 ) -> Advice:
-    """`reasons` is the list, or the list joined into one text."""
-    said = reasons if isinstance(reasons, str) else "\n".join(reasons)
+    said = "\n".join(reasons)
     if decision in (Decision.ABOVE, Decision.BELOW):
         return Advice("enough", 0, "Enough")
     if CLIPPED_HIGH in said:

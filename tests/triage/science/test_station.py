@@ -20,9 +20,8 @@ from tests.triage.science.support import scans_of, triage
 )
 def test_advice_on_a_sitting(dosimeter, person, scans, kind, wanted):
     result = triage(dosimeter, dosimeter.measure(scans_of(person, scans)))
-    for reasons in (result.reasons, "; ".join(result.reasons)):
-        given = advice(result.decision, reasons, result.scans_valid, scans, result.dose_gy, result.high_gy, 2.0)
-        assert (given.kind, given.scans_wanted) == (kind, wanted)
+    given = advice(result.decision, result.reasons, result.scans_valid, scans, result.dose_gy, result.high_gy, 2.0)
+    assert (given.kind, given.scans_wanted) == (kind, wanted)
 
 
 def test_more_scans_are_asked_for_only_if_they_could_clear_the_person():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apps.core.progress import Progress
-from apps.respiration.science.history import GAP_S, History
+from apps.respiration.science.history import ARRIVED_AFTER_S, GAP_S, History
 from apps.respiration.science.horizons import KNOTS_S
 from apps.respiration.science.methods.base import PAPER_LAGS_S, Arrays, sampled_rows
 from apps.respiration.science.methods.features import (
@@ -33,7 +33,6 @@ KNOT_IMPORTANCE = (0.3 / (KNOTS_S + 0.1)).astype(np.float32)
 
 KEEP_EVERY_S = 0.057
 DESCEND_EVERY_S = 0.183
-ARRIVED_AFTER_S = 1.007
 ROWS_A_LESSON = 12
 REPLAY_ROWS = 8000
 ONLINE_BATCH = 32

@@ -41,10 +41,10 @@ class Instrument:
 
 INSTRUMENTS = (
     Instrument(),
-    Instrument("inverted", 9.12, 14.0, 1024, 0.2, 10.0, 0.004, 0.3, -1),
-    Instrument("narrow", 9.83, 11.0, 512, 0.4, 40.0, 9000.0, -0.25, 1, 0.24),
-    Instrument("wide", 9.62, 16.0, 2048, 0.25, 5.0, 1.0, 0.5, -1, 0.3),
-    Instrument("noisy", 9.28, 12.5, 1000, 0.35, 30.0, 300.0, -0.4, 1, 0.32),
+    Instrument("inverted", 9.12, 14.0, 1024, 0.2, 10.0, scale=0.004, field_offset_mt=0.3, marker_sign=-1),
+    Instrument("narrow", 9.83, 11.0, 512, 0.4, 40.0, scale=9000.0, field_offset_mt=-0.25, noise=0.24),
+    Instrument("wide", 9.62, 16.0, 2048, 0.25, 5.0, scale=1.0, field_offset_mt=0.5, marker_sign=-1, noise=0.3),
+    Instrument("noisy", 9.28, 12.5, 1000, 0.35, 30.0, scale=300.0, field_offset_mt=-0.4, noise=0.32),
 )
 NO_MARKER = Instrument("no-marker", 9.4, 10.0, marker_sign=0)
 

@@ -1,1 +1,1 @@
-"""The steps of calibration. Only `calibrate` imports them."""
+"""The steps of calibration. Import them late: scikit-learn is slow to load."""

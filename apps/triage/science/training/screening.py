@@ -74,7 +74,8 @@ def _mixture(
         coefficients = np.linalg.lstsq(design, amplitudes[empty], rcond=None)[0]
         empty_centre, leak = coefficients[1], float(np.clip(coefficients[0, RADIATION], 0, 0.15))
         weak = signal_gy <= np.median(signal_gy)
-        scatter = [*scatter * int(weak.sum() < 100), (amplitudes[empty] - design @ coefficients)[weak]]
+        empty_scatter = (amplitudes[empty] - design @ coefficients)[weak]
+        scatter = [empty_scatter] if len(empty_scatter) >= 100 else [*scatter, empty_scatter]
     noise = np.cov(np.concatenate(scatter or [amplitudes[valid] - amplitudes[valid].mean(axis=0)]).T)
     noise += LEAST_NOISE**2 * np.eye(2)
 
