@@ -1,8 +1,7 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
+
+from tests.reference_data import REFERENCE_DATA
 
 pytest_plugins = ["tests.services", "tests.people"]
 
@@ -12,7 +11,6 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(os.getenv("RADWEB_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
-    if not folder.is_dir():
+    if not REFERENCE_DATA.is_dir():
         pytest.skip("The reference data is absent: set RADWEB_TEST_DATA to its folder.")
-    return folder
+    return REFERENCE_DATA

@@ -10,7 +10,7 @@ from pathlib import Path
 import nibabel
 import pytest
 
-from apps.triage.science.simulator import zip_files
+from apps.core.zipping import zip_files
 from radweb.demo.client import Client
 from tests.imaging.department import EFFORT, cohort, files_of_head, head
 from tests.respiration.clinic import breathing

@@ -1,11 +1,9 @@
 """Accuracy and speed of triage on people that no calibration saw: `python -m tests.benchmarks.triage_accuracy`."""
 
 import argparse
-import os
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +17,7 @@ from apps.triage.science.training.dataset import assemble
 from apps.triage.science.training.paper import RECIPE, common_g_edges, learn_paper
 from apps.triage.science.training.report import dose_figures
 from apps.triage.science.vocabulary import Decision, Method
+from tests.reference_data import REFERENCE_DATA
 from tests.triage.science.support import CONDITIONS, Case, outside_instrument, simulated_teeth, triage, valid_features
 
 THRESHOLD_GY = 2.0
@@ -175,7 +174,7 @@ def main():
         if instrument is INSTRUMENTS[0]:
             print_speed(arrays, cases)
 
-    outside = Path(os.environ.get("RADWEB_TEST_DATA", "../shared/data")) / "epr" / "second-instrument"
+    outside = REFERENCE_DATA / "epr" / "second-instrument"
     if outside.is_dir():
         teeth, cases = outside_instrument(outside)
         arrays = timed_calibration("second instrument", teeth, options.seed)

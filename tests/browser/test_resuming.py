@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from apps.triage.science.simulator import zip_files
+from apps.core.zipping import zip_files
 from tests.triage.station import scans_of
 
 CREATE = """async ([route, name]) => {

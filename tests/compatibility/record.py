@@ -13,8 +13,9 @@ from pathlib import Path
 
 import nibabel
 
+from apps.core.zipping import zip_files
 from apps.respiration.science.simulator import simulate
-from apps.triage.science.simulator import INSTRUMENTS, calibration_archive, person_files, zip_files
+from apps.triage.science.simulator import INSTRUMENTS, calibration_archive, person_files
 from radweb.demo.client import Client
 from radweb.demo.imaging import cohort_archive, head_files
 from radweb.demo.respiration import as_csv

@@ -6,13 +6,13 @@ import pytest
 from django.db import connection
 
 from apps.accounts.models import AuditEntry, Role
+from apps.core.zipping import zip_files
 from apps.jobs.models import Job
 from apps.patients import erasing
 from apps.patients.mentions import Mentions
 from apps.patients.packing import zip_chunks
 from apps.triage.models import Scan, ScanUpload
 from apps.triage.science.manifest import read_manifest
-from apps.triage.science.simulator import zip_files
 from apps.triage.services.census import census_of
 from apps.triage.services.patient_data.tables import _workbook, without_person
 from apps.triage.services.planning import plan

@@ -5,7 +5,8 @@ import zipfile
 from functools import cache
 from unittest.mock import patch
 
-from apps.triage.science.simulator import INSTRUMENTS, calibration_archive, person_files, zip_files
+from apps.core.zipping import zip_files
+from apps.triage.science.simulator import INSTRUMENTS, calibration_archive, person_files
 from tests.driver import Driver
 from tests.jobs.running import finish
 

@@ -1,8 +1,8 @@
 import pytest
 
 from apps.accounts.models import AuditEntry, Role
+from apps.core.zipping import zip_files
 from apps.jobs import runner
-from apps.triage.science.simulator import zip_files
 from tests.driver import Driver
 from tests.jobs.running import finish
 from tests.triage.station import scans_of

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from apps.accounts.models import Role
+from apps.core.zipping import zip_files
 from apps.jobs.models import Job
-from apps.triage.science.simulator import person_files, zip_files
+from apps.triage.science.simulator import person_files
 from tests.jobs.running import finish
 from tests.triage.station import SPECTROMETER, Station, scans_of
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.triage.science.simulator import zip_files
+from apps.core.zipping import zip_files
 from apps.uploads import blobs, parts
 from apps.uploads.models import Archive, Blob, Chunk, Part
 from tests.triage.station import Station, scans_of

@@ -11,6 +11,7 @@ from apps.core.fields import FiniteFloatField
 from apps.core.schema import binary
 from apps.imaging.api.series import BYTES
 from apps.imaging.models import METHODS, PseudoCtModel, Series, Validation
+from apps.imaging.science.vocabulary import DEFAULT_METHOD
 from apps.imaging.services import exchange, training
 from apps.jobs.api import AcceptedSerializer, accepted
 from apps.learning.api import TrainedModelSerializer, TrainingSerializer
@@ -44,7 +45,7 @@ class CohortSerializer(FilesSerializer):
 
 
 class NewPseudoCtModelSerializer(CohortSerializer, TrainingSerializer):
-    method = serializers.ChoiceField(METHODS, default=METHODS[0][0])
+    method = serializers.ChoiceField(METHODS, default=DEFAULT_METHOD.value)
     team = VisibleField(Team, required=False)
     effort = FiniteFloatField(min_value=0.001, max_value=100, default=1, help_text="Scales the length of the training.")
 

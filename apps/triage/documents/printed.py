@@ -4,11 +4,11 @@ from apps.core import pdf, plots
 from apps.core.exports import NOTICE
 from apps.core.pdf_plots import drawn
 from apps.triage.documents.summary import SCOPE, calibration_facts, calibrations_of, imprint, moment, summarise
+from apps.triage.figures import plots as figures
+from apps.triage.figures.averages import averages_of
 from apps.triage.models import Casualty, Circumstance, Incident, Review
 from apps.triage.science.vocabulary import Decision
 from apps.triage.services.reports import reviewer_of
-from apps.triage.views import plots as figures
-from apps.triage.views.averages import averages_of
 
 MOST_LISTED = 1000
 LONGEST_REASONS = 400

@@ -10,10 +10,10 @@ from xlsxwriter import Workbook
 from apps.accounts.models import User
 from apps.core.exports import NOTICE, SIMULATED
 from apps.triage.documents.summary import SCOPE, Summary, calibration_facts, imprint, summarise
+from apps.triage.figures.plots import BAR_STYLES
 from apps.triage.models import DECISIONS, Incident
 from apps.triage.services.census import BIN_GY, LAST_BIN
 from apps.triage.services.reports import CASUALTY_COLUMNS, casualty_cells
-from apps.triage.views.plots import BAR_STYLES
 
 ROWS_PER_SHEET = 1_000_000
 CHUNK_BYTES = 2**20

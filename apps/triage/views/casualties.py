@@ -7,12 +7,12 @@ from apps.accounts.scoping import user_of, visible
 from apps.accounts.views.merged import redirect_to_successor
 from apps.core.paging import page_of
 from apps.patients.models import Patient
+from apps.triage.figures import plots
+from apps.triage.figures.averages import averages_of
 from apps.triage.models import LABELS, Casualty, Circumstance
 from apps.triage.services.queues import advice_for
 from apps.triage.services.recordings import spectra_of
 from apps.triage.services.review import OVERRIDES
-from apps.triage.views import plots
-from apps.triage.views.averages import averages_of
 from apps.triage.views.context import incident_context
 
 MOST_PATIENTS_OFFERED = 30

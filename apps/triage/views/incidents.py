@@ -10,12 +10,12 @@ from apps.accounts.models import Role, Team
 from apps.accounts.scoping import teams_where, user_of, visible, visible_or_404
 from apps.core.paging import page_of
 from apps.patients.models import Patient
+from apps.triage.figures import plots
 from apps.triage.models import DECISIONS, Casualty, Incident, Review, ScanUpload
 from apps.triage.models.casualties import URGENCY
 from apps.triage.science.vocabulary import Decision
 from apps.triage.services import incidents as services
 from apps.triage.services.census import Census, census_of
-from apps.triage.views import plots
 from apps.triage.views.context import incident_context
 from apps.uploads.models import Rejection
 

@@ -7,11 +7,11 @@ from apps.accounts.scoping import teams_where, user_of, visible, visible_or_404
 from apps.core.paging import page_of
 from apps.learning.models import ModelState
 from apps.learning.services import TRAINERS
+from apps.triage.figures import plots
+from apps.triage.figures.control_chart import control_chart
 from apps.triage.models import LABELS, METHODS, Calibration, Instrument, Scan
 from apps.triage.services.incidents import UPLOADERS
 from apps.triage.services.labelling import corrected_count
-from apps.triage.views import plots
-from apps.triage.views.control_chart import control_chart
 
 CHARTED_CHECKS, LISTED_CHECKS = 500, 10
 

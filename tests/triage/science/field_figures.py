@@ -1,8 +1,6 @@
 """Half-seated teeth and proposed labels, on unseen people: `python -m tests.triage.science.field_figures`."""
 
-import os
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from apps.triage.science.calibrate import calibrate
 from apps.triage.science.dosimeter import Dosimeter
 from apps.triage.science.simulator import INSTRUMENTS, incident_sittings
 from tests.benchmarks.triage_accuracy import half_seated, print_table, run
+from tests.reference_data import REFERENCE_DATA
 from tests.triage.science.support import Case, agreement, outside_instrument, simulated_teeth, with_proposed_labels
 
 
@@ -29,7 +28,7 @@ def main():
         dosimeter = compare(rows, "Simulator", simulated_teeth(instrument, seed, 33, 40), cases)
         near_threshold = [Case(dose_gy, None, [], []) for dose_gy in np.linspace(2, 3.5, 300)]
         rows["Half-seated at 2–3.5 Gy"] += run(dosimeter, half_seated(instrument, near_threshold, seed))
-    outside = Path(os.environ.get("RADWEB_TEST_DATA", "../shared/data")) / "epr" / "second-instrument"
+    outside = REFERENCE_DATA / "epr" / "second-instrument"
     if outside.is_dir():
         compare(rows, "Second instrument", *outside_instrument(outside))
     with np.errstate(invalid="ignore"):  # Nobody in the half-seated row is under 1 Gy.

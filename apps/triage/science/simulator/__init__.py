@@ -1,6 +1,5 @@
 """A physical simulator of in-vivo EPR tooth dosimetry, for drills, tests and benchmarks."""
 
-from apps.core.zipping import zip_files
 from apps.triage.science.simulator.archives import calibration_archive, incident_archive, person_files
 from apps.triage.science.simulator.cohorts import Truth, calibration_sittings, incident_sittings
 from apps.triage.science.simulator.physics import (
@@ -27,5 +26,4 @@ __all__ = [
     "incident_sittings",
     "person_files",
     "simulate_sitting",
-    "zip_files",
 ]

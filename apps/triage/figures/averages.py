@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from apps.triage.figures import plots
 from apps.triage.models import Calibration, Casualty
 from apps.triage.science.vocabulary import Label
 from apps.triage.services.measuring import dosimeter_of
 from apps.triage.services.recordings import spectra_of
-from apps.triage.views import plots
 
 MOST_SCANS_IN_AVERAGE = 500
 
