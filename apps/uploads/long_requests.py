@@ -71,7 +71,7 @@ class ArrivingBody(io.RawIOBase):
             raise RequestDataTooBig(f"One upload may hold {settings.UPLOAD_MAX_BYTES // 2**30} GiB.")
         if self.blocks.empty() and not connection.in_atomic_block:
             connection.close()  # Or a few slow links would hold the whole pool.
-        block = asyncio.run_coroutine_threadsafe(self.blocks.get(), self.loop).result(2 * LONGEST_SILENCE_SECONDS)
+        block = asyncio.run_coroutine_threadsafe(self.blocks.get(), self.loop).result()
         if block is None:
             raise ConnectionResetError("The request was cut short.")
         return block

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
@@ -126,7 +126,9 @@ def release(files: Sequence[PartFile]) -> None:
 
 
 def discard_abandoned() -> None:
-    discard(Part.objects.filter(updated_at__lt=timezone.now() - KEPT_FOR))
+    """One without a size was growing in a request when the server stopped, and nobody can go on with it."""
+    now = timezone.now()
+    discard(Part.objects.filter(Q(updated_at__lt=now - KEPT_FOR) | Q(size=0, updated_at__lt=now - timedelta(days=1))))
 
 
 @transaction.atomic

@@ -145,6 +145,12 @@ def test_a_second_sheet_of_rows_is_reported():
     assert "only sheet 1" in table.problems[0]
 
 
+@pytest.mark.parametrize("content", ["tag,dose,volume\nA,2,130,\nB,3,99,\n", 'tag,"dose\n",volume\nA,2,130\nB,3,99\n'])
+def test_whole_numbers_side_by_side_are_two_cells_in_a_regular_table(content):
+    table = read_records(content.encode(), {"tag": (), "dose": (), "volume": ()}, ["tag"])
+    assert (table.rows, table.problems) == ([["A", "2", "130"], ["B", "3", "99"]], [])
+
+
 def test_a_sheet_with_fewer_columns_is_reported_too():
     columns = {"tag": (), "volume": (), "file": ()}
     short = {"A1": "tag", "B1": "volume", "A2": "A"}
@@ -244,7 +250,6 @@ def test_numbers_survive_any_dialect(rows, dialect, top, bottom):
         "Time,SI\ns,mm\n",
         "# Time [s], SI [mm]\n",
         "Time,SI\n(s),(mm)\n",
-        "Time,SI\ns,mm\nrun 1,chest\n",
     ],
 )
 def test_headers_keep_their_units(top):

@@ -14,8 +14,7 @@ from apps.core.tables.table import Table
 
 _SAMPLE_LINES = 24
 _MAX_PREAMBLE_LINES = 1000
-_BARE_UNIT = re.compile(r"mT|G|[Gg]auss|m?s(?:ec)?|(?:milli)?seconds|[cm]m")
-_UNIT = re.compile(rf"[\[(].*[\])]|{_BARE_UNIT.pattern}|T|HU|a\.? ?u\.?")
+_UNIT = re.compile(r"[\[(].*[\])]|m?T|G|[Gg]auss|m?s(?:ec)?|(?:milli)?seconds|[cm]m|HU|a\.? ?u\.?")
 _FAILED_NUMBER = re.compile(r"|-|#.*|n/?a|(?:.*\W)?\d+\D{0,3}", re.IGNORECASE)
 _ANY_SEPARATOR = re.compile(r"[\s;|]+|,(?=.*\.)")
 _SEVERAL_SHEETS = "Several sheets hold a table of numbers. Save the one to be read as a file of its own."
@@ -105,15 +104,11 @@ def _header(preamble: Sequence[str], delimiter: str, width: int) -> list[str]:
     plain = [line for line in preamble if not COMMENT.match(line)]
     comments = [line[comment.end() :] for line in preamble if (comment := COMMENT.match(line))]
     for lines in (plain, comments):
-        worded = [line for line in lines if re.search(r"[^\W_]", line)]
-        candidates = [_names(line, delimiter, width) for line in worded[-3:]]
+        candidates = [_names(line, delimiter, width) for line in lines if re.search(r"[^\W_]", line)][-2:]
         if not candidates:
             continue
-        if len(candidates) == 3 and _BARE_UNIT.fullmatch("".join(candidates[1][:1])):
-            # Origin writes a row of comments under its rows of names and units.
-            candidates.pop()
-        above, names = candidates[-2:][0], candidates[-1]
-        if len(candidates) > 1 and len(above) >= max(width, len(names)) and any(map(_UNIT.fullmatch, names)):
+        above, names = candidates[0], candidates[-1]
+        if len(candidates) == 2 and len(above) >= max(width, len(names)) and any(map(_UNIT.fullmatch, names)):
             units = [unit.strip("[]()") for unit in names] + [""] * len(above)
             return [f"{name} [{unit}]" if unit else name for name, unit in zip(above, units, strict=False)]
         if len(names) == width or (len(names) > width and delimiter != WHITESPACE):

@@ -59,8 +59,12 @@ def _add_rows(
 ) -> None:
     """From below the header at `index`. Only a row that holds one of the subject's `titles` can be another header."""
     header, delimiter = table.header, table.delimiter
-    start, separators = row_end(lines, index, delimiter), lines[index].count(delimiter)
-    for line, cells in split_rows(lines, start, delimiter):
+    start = row_end(lines, index, delimiter)
+    rows = list(split_rows(lines, start, delimiter))
+    in_header = "".join(lines[index:start]).count(delimiter)
+    # Some programs close every row with a separator.
+    separators = max(in_header, min((lines[line - 1].count(delimiter) for line, _ in rows), default=0))
+    for line, cells in rows:
         if not titles.isdisjoint(map(str.lower, cells)):
             as_header = _column_names(cells, names)
             if as_header == header:
@@ -79,7 +83,7 @@ def _add_rows(
 
 
 def _fault(table: Table, cells: list[str], lines: Sequence[str], index: int, separators: int, subject: int) -> str:
-    """Why the cells may not stand under their own column names. `separators` counts those of the header's line."""
+    """Why the cells may not stand under their own column names. A row usually has so many `separators`."""
     line, delimiter, width = lines[index], table.delimiter, len(table.header)
     if len(cells) > width or (delimiter == WHITESPACE and len(cells) < width):
         return f"{len(cells)} cells under {width} column names.{_COMMA_ADVICE if delimiter == ',' else ''}"

@@ -149,6 +149,10 @@ def test_a_multiple_of_a_unit_is_not_read_as_the_unit(header):
         read(table(header, TIME, SI))
 
 
+def test_one_of_a_unit_is_the_unit():
+    assert len(read(table("Time (1 s),SI (1 mm)", TIME, SI), axes="time,si").trace) == len(TIME)
+
+
 def test_a_repeated_header_must_be_the_same():
     first = table("time_s,si_mm", TIME, SI) + b"\n"
     assert len(read(first + table("time_s,si_mm", TIME + 4, SI)).trace) == 200

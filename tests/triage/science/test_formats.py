@@ -198,11 +198,19 @@ def test_text_with_repeats():
         ("Scan 1,Scan 2,Mean signal", [True, True, False]),
         ("Background signal,Signal,Fitted signal", [False, True, False]),
         ("Scan 1 corrected,Scan 2 corrected,Baseline signal", [True, True, False]),
+        ("Griffiths scan 1,Signal (20 ms integration),Reference tooth scan", [True, True, True]),
+        ("Signal unfiltered,Signal filtered,SignalFit", [True, False, False]),
     ],
 )
 def test_only_scans_of_the_sample_are_repeats(names, repeats):
     spectra = text(f"Field [G],{names}\n" + ROWS.replace("\n", ",5,6\n"))
     assert [spectrum.why_no_repeat is None for spectrum in spectra] == repeats
+
+
+def test_under_rows_of_names_and_units_the_last_row_says_which_column_is_the_scan():
+    header = "Field,Intensity,Intensity\nG,a.u.,a.u.\n,Background,Scan 1\n"
+    [spectrum] = text(header + ROWS.replace("\n", ",5\n"), field_unit="G")
+    assert set(spectrum.intensity) == {5}
 
 
 def test_scans_side_by_side_keep_their_own_fields():

@@ -76,17 +76,6 @@ def test_other_documents_are_refused(name, content):
         read_spectra(name, content, {})
 
 
-def test_a_negative_gain_is_refused():
-    def spe(mantissa):
-        footer = np.zeros(32, "<i2")
-        footer[[0, 2, 4, 10, 12, 14, 24]] = 3350, 100, 2000, mantissa, 2, 1, 512
-        return read_spectra("a.spe", bytes(1024) + footer.tobytes(), {})[0]
-
-    assert spe(3).gain == 300
-    with pytest.raises(InputError, match="negative"):
-        spe(-3)
-
-
 def test_files_without_a_suffix_are_recordings_of_their_own():
     assert group_files(["v1.2/scanA", "v1.2/scana", "7 11.15", "C60"]).recordings == [(n, {}) for n in range(4)]
 

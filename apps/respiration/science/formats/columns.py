@@ -17,7 +17,7 @@ MAX_ROWS = 1_500_000
 MAX_COLUMNS = 200
 _LARGEST_NUMBER = 1e20
 _DIGITS = re.compile(r"[^#\d]*\d")
-_MULTIPLE_OF_A_UNIT = re.compile(r"[\[(][x×]? ?\d[\d.,/^e-]* ?(?:[cm]?m|m?s)[\])]")
+_MULTIPLE_OF_A_UNIT = re.compile(r"[\[(][x×]? ?(?!1 ?[a-z])\d[\d.,/^e-]* ?(?:[cm]?m|m?s)[\])]")
 _STATED_UNIT = re.compile(r"\bunits?\W{1,4}(mm|cm)\b", re.IGNORECASE)
 
 

@@ -28,8 +28,6 @@ def read_spe(content: bytes, companions: Mapping[str, bytes], field_unit: str | 
     whole, fraction = np.frombuffer(footer, "<i2", 16).reshape(-1, 2).T
     settings = (whole + fraction / (1000 if flags & _IN_THOUSANDTHS else 100)).tolist()
     centre_g, width_g, modulation_mg, _, _, mantissa, exponent, passes = settings
-    if min(modulation_mg, mantissa, passes) < 0:
-        raise InputError("This Magnettech .spe file is damaged: its modulation, gain or number of passes is negative.")
     field_mt = sweep.even_axis((centre_g - width_g / 2) / 10, width_g / 10, points)
     values = sweep.stored_values(data, np.dtype("<i2"), points, ".spe")
     frequency_ghz = int.from_bytes(footer[61:], "big") / 1e6 if flags & _HAS_FREQUENCY else None

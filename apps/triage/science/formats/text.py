@@ -15,9 +15,14 @@ _INTENSITY = re.compile(r"intens|signal|absorption|amplitude|scan|trace|real|强
 _NOT_INTENSITY = re.compile(r"imag|quad|mod|time|number|index|err|std", re.IGNORECASE)
 # Counted as repeats, the first would dilute the signal and the second would narrow the interval.
 _NOT_THE_SAMPLE = re.compile(
-    r"background|baseline|blank|empty|reference|noise|fit|simul|resid|integr|背景", re.IGNORECASE
+    r"(?<![a-z])(?:background|baseline|blank|empty|reference|noise|simul|resid|fit(?:ted)?(?![a-z])|integra[lt](?!ion))"
+    r"|背景",
+    re.IGNORECASE,
 )
-_DERIVED = re.compile(r"mean|average|avg|median|sum|total|smooth|filter|normali|correct|subtract|平均", re.IGNORECASE)
+_DERIVED = re.compile(
+    r"(?<![a-z])(?:(?:mean|sum)(?![a-z])|summed|average|avg|median|total|smooth|filter|normali|correct|subtract)|平均",
+    re.IGNORECASE,
+)
 _OTHER_AXES = {
     "a time sweep": re.compile(r"time|zeit", re.IGNORECASE),
     "a frequency sweep": re.compile(r"freq|^rf\b", re.IGNORECASE),
@@ -93,8 +98,10 @@ def _no_repeats(table: Table, columns: Collection[int]) -> dict[int, str]:
     none is left out."""
     if table.problems:
         return dict.fromkeys(columns, "one of several sheets: save each scan as a file of its own")
-    derived = {c: "a column worked out from scans, not a scan" for c in columns if _DERIVED.search(table.header[c])}
-    others = {c: "a background or a fit, not a scan" for c in columns if _NOT_THE_SAMPLE.search(table.header[c])}
+    # A word of a name such as "FitSignal" starts at its capital. A reference tooth is itself a sample.
+    names = {c: re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:reference[ _]?tooth)", " ", table.header[c]) for c in columns}
+    derived = {c: "a column worked out from scans, not a scan" for c in columns if _DERIVED.search(names[c])}
+    others = {c: "a background or a fit, not a scan" for c in columns if _NOT_THE_SAMPLE.search(names[c])}
     others |= derived
     if len(others) == len(columns) and len({_unnumbered(table.header[column]) for column in derived}) == 1:
         # Nothing is there as measured, and all that was worked out is of one kind.
