@@ -121,6 +121,7 @@ FILE_UPLOAD_HANDLERS = ["apps.uploads.receiving.ReceivingHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 50_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = DATA_UPLOAD_MAX_NUMBER_FILES + 1_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
+DATABASE_DISK = home.cluster_folder() if home.database_is_embedded() else None
 UPLOAD_MAX_BYTES = 20 * 2**30
 
 REQUESTS_PER_MINUTE = environment.number("RADWEB_REQUESTS_PER_MINUTE", 6000)

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from apps.core.bulk import copy_into, fetch_binary
 from apps.uploads.models import Blob, Chunk
+from apps.uploads.room import require_room
 
 CHUNK_BYTES = 2**20
 CHUNKS = Chunk._meta.db_table
@@ -25,11 +26,13 @@ def store(source: IO[bytes], sha256: str | None = None) -> Blob:
         sha256 = digest.hexdigest()
     blob, created = Blob.objects.get_or_create(sha256=sha256, defaults={"size": size})
     if created:
+        require_room(size)
         _write(blob.pk, 0, _pieces(source))
     return blob
 
 
 def write_chunks(blob_id: int, first_position: int, content: memoryview) -> None:
+    require_room(len(content))
     starts = range(0, len(content), CHUNK_BYTES)
     _write(blob_id, first_position, (content[start : start + CHUNK_BYTES] for start in starts))
 

@@ -19,6 +19,7 @@ from django.http import HttpRequest, HttpResponse
 from apps.uploads import blobs
 from apps.uploads.archive import is_zip
 from apps.uploads.growing import GrowingPart
+from apps.uploads.room import require_room
 
 PIECE_BYTES = 8 * blobs.CHUNK_BYTES
 
@@ -59,6 +60,8 @@ class ReceivingHandler(FileUploadHandler):
         self.is_long = content_length > settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if self.is_long and not self.request.user.is_authenticated:
             raise RequestDataTooBig("Sign in before you send files.")
+        if self.is_long and content_length <= settings.UPLOAD_MAX_BYTES:
+            require_room(content_length)
 
     def new_file(self, field_name: str, file_name: str, *args: Any, **kwargs: Any) -> None:
         super().new_file(field_name, file_name, *args, **kwargs)

@@ -55,7 +55,7 @@ def test_from_upload_to_export(page, screenshot):
     before = int(axial.get_attribute("data-slice"))
     page.get_by_label("Pseudo-CT, axial").hover()
     expect(page.locator(".readout")).to_contain_text(" HU · CT ")
-    page.mouse.wheel(0, -100)
+    page.get_by_label("Pseudo-CT, axial").dispatch_event("wheel", {"deltaY": -100})
     expect(axial).to_have_attribute("data-slice", str(before + 1))
     screenshot("pseudo-ct")
 

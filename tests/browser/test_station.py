@@ -38,7 +38,8 @@ def test_a_registered_person_is_measured_and_their_tag_is_used_once(page, screen
     expect(page.get_by_text("Registered S1.")).to_be_visible()
     screenshot("reception")
 
-    page.get_by_role("link", name="Station", exact=True).click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="Station", exact=True).click()
     page.get_by_label("Instrument").select_option(label="Tent")
     page.reload()
     page.get_by_label("Tag", exact=True).fill("S1")

@@ -22,7 +22,7 @@ from tests.services import RunningRadweb, free_port, wait_until
 def small_disk(tmp_path_factory):
     """A file system of its own for the data, where one can be mounted."""
     folder = tmp_path_factory.mktemp("disk")
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1500m", "tmpfs", folder], capture_output=True)
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2500m", "tmpfs", folder], capture_output=True)
     yield folder
     if mounted.returncode == 0:
         subprocess.run(["umount", "--lazy", folder], check=True)
@@ -108,13 +108,26 @@ def test_a_full_disk_refuses_the_upload_and_loses_nothing(site, small_disk, bulk
     files = {"incident.zip": bulk_archive["incident.zip"][:-2] + b"\x01\x00!"}
     filler = small_disk / "filler"
     with filler.open("wb") as file:
-        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(small_disk).free - 20 * 2**20)
-    with pytest.raises(ApiError, match=r"answered 50[37]"):
-        site.send(incident, files)
+        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(small_disk).free - 90 * 2**20)
+    for too_much in (files, {"few.zip": files["incident.zip"][: 15 * 2**20]}):
+        with pytest.raises(ApiError, match="answered 507"):
+            site.send(incident, too_much)
+    assert site.report(earlier) == site.undisturbed
     filler.unlink()
-    accepted = site.outlast(lambda: site.send(incident, files))
-    site.outlast(lambda: site.api.finish(accepted))
-    assert site.report(incident) == site.report(earlier) == site.undisturbed
+    site.api.finish(site.send(incident, files))
+    assert site.report(incident) == site.undisturbed
+
+
+def test_a_disk_that_something_else_fills_loses_nothing(site, small_disk, database):
+    if not small_disk.is_mount():
+        pytest.skip("Filling a disk needs the right to mount one.")
+    earlier, filler = site.api.get("incidents/")["results"][0]["id"], small_disk / "filler"
+    with filler.open("wb") as file:
+        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(small_disk).free - 2**20)
+    with pytest.raises(psycopg.OperationalError), psycopg.connect(database) as other:
+        other.execute("CREATE TABLE filler AS SELECT generate_series(1, 1000000)")
+    filler.unlink()
+    assert site.outlast(lambda: site.report(earlier)) == site.undisturbed
 
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on PATH.")

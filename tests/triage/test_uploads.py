@@ -170,6 +170,7 @@ def test_vendor_files_come_back_as_recorded(uncalibrated, shared_data):
         assert last["field_mt"][0] == pytest.approx(truth["field_first_mT"], abs=0.01), name
 
 
+@pytest.mark.django_db(transaction=True)  # Its archives are long enough to be stored by other threads.
 def test_an_instrument_from_another_simulator(uncalibrated, shared_data):
     folder = shared_data / "epr" / "second-instrument"
     uncalibrated.upload_loose({"incident.zip": (folder / "incident.zip").read_bytes()})

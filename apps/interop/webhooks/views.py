@@ -19,7 +19,8 @@ def webhook_list(request: HttpRequest, pk: int) -> HttpResponse:
     user, team, refusal = user_of(request), visible_or_404(request, Team, pk), ""
     user.require(ADMINISTRATORS, team.pk)
     if request.method == "POST":
-        form = WebhookSerializer(data=request.POST, context={"request": request})
+        ticked = {name: name in request.POST for name in ("jobs", "decisions", "drills")}
+        form = WebhookSerializer(data=request.POST.dict() | ticked, context={"request": request})
         try:
             if not form.is_valid():
                 raise InputError(" ".join(message for messages in form.errors.values() for message in messages))
