@@ -6,9 +6,10 @@ from radweb.local.address import Address
 from radweb.local.processes import python_module
 from radweb.local.supervisor import GRACE_SECONDS, Service
 
+# The networks are so small that a second thread makes them slower, the breathing ones fivefold. The U-Net asks for more.
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # Threads that spin while they wait run many times slower as soon as another process needs a core.
-SHARED_CORES = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
+SHARED_CORES = ONE_THREAD | {"OMP_WAIT_POLICY": "PASSIVE"}
 # glibc would hand a bulk upload's buffers back to the system, and fault them in again page by page.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 # Jobs at once, niceness and threads. Triage comes first, on a core a job; the others share what it leaves idle.

@@ -11,7 +11,7 @@ from torch.nn import functional
 from apps.core.progress import Progress
 from apps.imaging.science.method import Arrays
 from apps.imaging.science.preparation import Prepared
-from apps.imaging.science.unet.network import HU_SCALE, STRIDE, UNet, half_the_threads, network_from
+from apps.imaging.science.unet.network import HU_SCALE, STRIDE, UNet, half_the_cores, network_from
 from apps.imaging.science.unet.patches import HU_RANGE, cutting_axes
 from apps.imaging.science.volume import AIR_HU
 from apps.learning.science.devices import best_device
@@ -22,7 +22,7 @@ SHAPE_SIGMA_MM = 12
 GRAZING_WEIGHT = 0.02
 
 
-@half_the_threads()
+@half_the_cores()
 @torch.inference_mode()
 def predict(arrays: Arrays, prepared: Prepared, progress: Progress) -> Arrays:
     """The weighted mean of several views. The uncertainty is the absolute error to expect."""

@@ -1,5 +1,6 @@
 """The U-Net, its weights as plain arrays, and the arithmetic that it runs in."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -16,6 +17,7 @@ from apps.learning.science.devices import best_device
 WIDTHS = (32, 64, 96, 128)
 STRIDE = 2 ** len(WIDTHS)
 HU_SCALE = 1000.0
+MOST_THREADS = 8
 
 
 class UNet(nn.Module):
@@ -55,10 +57,10 @@ def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequ
 
 
 @contextmanager
-def half_the_threads() -> Iterator[None]:
+def half_the_cores() -> Iterator[None]:
     """The layers are so small that threads mostly wait for each other once any core is busy elsewhere."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads // 2))
+    torch.set_num_threads(min(max(1, len(os.sched_getaffinity(0)) // 2), MOST_THREADS))
     try:
         yield
     finally:

@@ -9,7 +9,7 @@ from torch import Tensor
 from apps.core.progress import Progress
 from apps.imaging.science.method import Arrays, Checkpoints
 from apps.imaging.science.preparation import Example
-from apps.imaging.science.unet.network import arrays_of, half_the_threads, network_from, new_network
+from apps.imaging.science.unet.network import arrays_of, half_the_cores, network_from, new_network
 from apps.imaging.science.unet.optimiser import Optimiser
 from apps.imaging.science.unet.patches import Patches, worth_in_slices
 from apps.learning.science.devices import best_device
@@ -20,7 +20,7 @@ MOST_STEPS = 12000
 CHECKPOINT_EVERY_S = 60.0
 
 
-@half_the_threads()
+@half_the_cores()
 def fit(
     examples: Sequence[Example],
     *,
