@@ -6,7 +6,7 @@ from radweb.local.address import Address
 from radweb.local.processes import python_module
 from radweb.local.supervisor import GRACE_SECONDS, Service
 
-# The networks are so small that a second thread makes them slower, the breathing ones fivefold. The U-Net asks for more.
+# A second thread slows these small networks, the breathing ones fivefold. The U-Net asks for more where it can.
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # Threads that spin while they wait run many times slower as soon as another process needs a core.
 SHARED_CORES = ONE_THREAD | {"OMP_WAIT_POLICY": "PASSIVE"}
