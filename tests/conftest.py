@@ -14,3 +14,10 @@ def shared_data():
     if not REFERENCE_DATA.is_dir():
         pytest.skip("The reference data is absent: set RADWEB_TEST_DATA to its folder.")
     return REFERENCE_DATA
+
+
+def pytest_collection_modifyitems(items):
+    """Whole servers first, so that quick tests fill the end, and neither process waits for the other."""
+    items.sort(
+        key=lambda item: item.path.parent.name not in ("browser", "faults", "launcher", "compatibility", "operation")
+    )

@@ -9,8 +9,9 @@ from django.http import HttpResponse
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView
-from rest_framework.renderers import BaseRenderer, TemplateHTMLRenderer
+from rest_framework.renderers import TemplateHTMLRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -25,7 +26,7 @@ class SchemaView(SpectacularAPIView):
 
     def get(self, request: Request) -> HttpResponse:
         renderer = request.accepted_renderer
-        return HttpResponse(_rendered(type(renderer)), renderer.media_type)
+        return HttpResponse(_rendered(renderer.format), renderer.media_type)
 
 
 class ReferenceView(APIView):
@@ -38,8 +39,9 @@ class ReferenceView(APIView):
 
 
 @cache
-def _rendered(renderer: type[BaseRenderer]) -> bytes:
-    return renderer().render(_schema(), renderer_context={})
+def _rendered(file_format: str) -> bytes:
+    renderer = OpenApiJsonRenderer() if file_format == "json" else OpenApiYamlRenderer()
+    return renderer.render(_schema(), renderer_context={})
 
 
 @cache

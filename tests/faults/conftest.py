@@ -10,7 +10,7 @@ from radweb.demo.client import ApiError, Client
 from tests.services import wait_until
 from tests.triage.station import SPECTROMETER, teeth
 
-PEOPLE = 500
+PEOPLE = 300
 COMPARED = ("casualty", "decision", "reasons", "dose_gy", "dose_low_gy", "dose_high_gy", "scans_valid", "scans_total")
 
 

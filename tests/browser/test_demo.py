@@ -1,14 +1,15 @@
-"""One page of each kind that links lead to, at the width of a tablet.
+"""The demo, and one page of each kind that links lead to in it, at the width of a tablet.
 
-Pages that need a trained pseudo-CT model, or that only a form leads to, are checked by `screenshot` in their own tests.
+Pages that only a form leads to are checked by `screenshot` in their own tests.
 """
 
+import csv
+import io
 import re
 from collections import deque
 
 import pytest
 
-from radweb.demo import respiration, triage
 from radweb.demo.client import Client
 from tests.browser.conftest import TABLET, serious_violations
 from tests.services import RunningRadweb, free_port
@@ -21,14 +22,26 @@ LINKED_PATHS = "[...document.links].filter((a) => a.origin === location.origin).
 def running_radweb():
     """Its own, so that the demo's records are not in the way of other tests."""
     with RunningRadweb() as radweb:
-        api = Client(radweb.url, radweb.command("token", "admin"))
-        for demo in (triage, respiration):
-            demo.run(api, FIRST_TEAM)
+        radweb.printed = radweb.command("demo", "--url", radweb.url)
+        radweb.api = api = Client(radweb.url, radweb.command("token", "admin"))
         peer = {"team": FIRST_TEAM, "name": "Scanner", "ae_title": "MR1"}
         api.post("dicom-callers/", **peer, address="127.0.0.1", filed_by=api.get("me/")["id"])
         api.post("dicom-destinations/", **peer, host="127.0.0.1", port=free_port())
         api.post("webhooks/", team=FIRST_TEAM, url=f"{radweb.url}/nothing", jobs=False)
         yield radweb
+
+
+def test_the_demo_runs_a_marked_drill_once(running_radweb):
+    printed, api = running_radweb.printed, running_radweb.api
+    [drill] = api.get("incidents/", name="Demo drill")["results"]
+    assert f"{running_radweb.url}/incidents/{drill['id']}/" in printed
+    report = list(csv.DictReader(io.StringIO(api.request("GET", f"incidents/{drill['id']}/report.csv").text)))
+    assert {row["simulated"] for row in report} == {"true"}
+    assert {row["decision"] for row in report} >= {"above_threshold", "below_threshold"}
+
+    jobs = api.get("jobs/", page_size=1000)["results"]
+    assert running_radweb.command("demo", "--url", running_radweb.url) == printed
+    assert api.get("jobs/", page_size=1000)["results"] == jobs
 
 
 def walk(page):
@@ -51,7 +64,7 @@ def test_axe_finds_nothing_serious_on_the_pages_of_the_demo(page):
 
     found = {kind: serious_violations(page) for kind in walk(page)}
 
-    assert {"/casualties/N/", "/breathing/forecasts/N/", "/teams/N/dicom/", "/teams/webhooks/N/"} <= set(found)
+    assert {"/casualties/N/", "/breathing/forecasts/N/", "/imaging/pseudo-cts/N/", "/teams/webhooks/N/"} <= set(found)
     assert {kind: violations for kind, violations in found.items() if violations} == {}
 
 
